@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: demo test lint docs clean
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
+
+demo: $(READY)
+	$(BIN)/tile-opt --lower-to-ascendc examples/softmax.mlir | $(BIN)/tile-translate
+	$(BIN)/python examples/softmax.py
+
+# Compiling first halves the start-up of each command where Python may not write .pyc files.
+test: $(READY)
+	$(BIN)/python -m compileall -q dialects emit passes pto_isa sim tileopt tools
+	$(BIN)/lit --succinct test
+	$(BIN)/pytest --quiet --numprocesses auto
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+	$(BIN)/lint-imports
+
+docs: $(READY)
+	$(BIN)/python docs/reference.py
+
+clean:
+	rm -rf .venv build *.egg-info
