@@ -1,0 +1,1 @@
+"""The machine, with no IR in it: element types, memories, pipes, chips and fractal layouts."""
