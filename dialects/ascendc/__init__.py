@@ -1,0 +1,23 @@
+"""The `ascendc` dialect: one op for each call of the vendor's APIs."""
+
+from xdsl.ir import Dialect
+
+from tileopt.dialects.ascendc import copies, cube, library, pipe, rearrange, sync, vector
+from tileopt.dialects.call import define_call
+
+_FAMILIES = (
+    copies,
+    cube,
+    vector,
+    rearrange,
+    library,
+    sync,
+)
+
+CALLS = {
+    instruction.name: define_call("ascendc", instruction)
+    for family in _FAMILIES
+    for instruction in family.INSTRUCTIONS
+}
+
+AscendC = Dialect("ascendc", [*pipe.OPS, *CALLS.values()], [pipe.PipeType, pipe.QueueType])

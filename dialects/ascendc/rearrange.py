@@ -1,0 +1,85 @@
+"""AscendC's vector instructions that move elements between lanes, and those that number them."""
+
+from __future__ import annotations
+
+from tileopt.dialects.ascendc.vector import ARITHMETIC, COUNT, REPEAT, counted
+from tileopt.dialects.effects import Mode
+from tileopt.dialects.instruction import (
+    Arguments,
+    Form,
+    Scalar,
+    Tensor,
+    instruction,
+    strided,
+    u16,
+    u32,
+)
+from tileopt.pto_isa.dtypes import BITS_16, BITS_32, F16, I16, U16, U32
+from tileopt.pto_isa.machine import BLOCK, FRACTAL, Memory, Pipe
+
+UB = Memory.UB
+
+
+def blocks_written(a: Arguments) -> int:
+    """The extent of a destination that takes eight whole blocks in each repeat."""
+    return BLOCK * strided(a.repeat, a.dst_rep, strided(8, a.dst_blk, 1))
+
+
+INSTRUCTIONS = (
+    instruction(
+        "Fills one block with each element of `src`, eight in a repeat.",
+        Form(
+            "plain",
+            "AscendC::Brcb($dst, $src, $repeat, AscendC::BrcbRepeatParams($dst_blk, $dst_rep))",
+            Pipe.V,
+            (
+                Tensor("dst", UB, Mode.WRITE, blocks_written),
+                Tensor("src", UB, Mode.READ, lambda a: 8 * a.repeat * a.T.size),
+                REPEAT,
+                u16("dst_blk", 1),
+                u16("dst_rep", 8),
+            ),
+            (*BITS_16, *BITS_32),
+        ),
+    ),
+    instruction(
+        "Transposes one dense 16x16 tile.",
+        Form(
+            "plain",
+            "AscendC::Transpose($dst, $src)",
+            Pipe.V,
+            (
+                Tensor("dst", UB, Mode.WRITE, lambda _: FRACTAL),
+                Tensor("src", UB, Mode.READ, lambda _: FRACTAL),
+            ),
+            (F16, I16, U16),
+            in_place=True,
+        ),
+    ),
+    instruction(
+        "Reads each element from `base` plus its offset, both in bytes from the start of `src`.",
+        Form(
+            "count",
+            "AscendC::Gather($dst, $src, $offsets, $base, $count)",
+            Pipe.V,
+            (
+                Tensor("dst", UB, Mode.WRITE, counted()),
+                Tensor("src", UB, Mode.READ, None),
+                Tensor("offsets", UB, Mode.READ, lambda a: 4 * a.count, U32),
+                u32("base", 0),
+                COUNT,
+            ),
+            (*BITS_16, *BITS_32),
+        ),
+    ),
+    instruction(
+        "Counts up from `first`. The scalar unit writes the first block.",
+        Form(
+            "count",
+            "AscendC::CreateVecIndex($dst, $first, $count)",
+            Pipe.V,
+            (Tensor("dst", UB, Mode.WRITE, counted(), scalar_head=True), Scalar("first"), COUNT),
+            ARITHMETIC,
+        ),
+    ),
+)

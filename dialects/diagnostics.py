@@ -1,0 +1,106 @@
+"""Errors that carry source locations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import CallSiteLoc, FileLineColLoc, FusedLoc, NameLoc, UnregisteredOp
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.utils.exceptions import DiagnosticException
+
+
+@dataclass(frozen=True)
+class Location:
+    """A place in a source file. Lines and columns count from 1."""
+
+    file: str
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+Place = Operation | SSAValue | Location | None
+
+
+def _file_location(attr: Attribute) -> Location | None:
+    if isinstance(attr, FileLineColLoc):
+        return Location(attr.filename.data, attr.line.data, attr.column.data)
+    if isinstance(attr, FusedLoc):
+        return next(filter(None, map(_file_location, attr.locations.data)), None)
+    if isinstance(attr, CallSiteLoc | NameLoc):
+        return next(filter(None, map(_file_location, attr.parameters)), None)
+    return None
+
+
+def locate(place: Place) -> Location | None:
+    """Where an op or a value was written, or failing that the nearest op around it."""
+    if isinstance(place, SSAValue):
+        owner = place.owner
+        place = owner if isinstance(owner, Operation) else owner.parent_op()
+    while isinstance(place, Operation):
+        place = _file_location(place.location) or place.parent_op()
+    return place
+
+
+@dataclass(frozen=True)
+class Note:
+    """Another place that an error involves."""
+
+    location: Location | None
+    message: str
+
+
+class TileError(DiagnosticException):
+    """A fault in a kernel or in what it was given."""
+
+    def __init__(self, place: Place, message: str, notes: Iterable[tuple[Place, str]] = ()):
+        super().__init__(message)
+        self.location = locate(place)
+        self.message = message
+        self.notes = tuple(Note(locate(where), text) for where, text in notes)
+        self.sources: Mapping[str, str] = {}
+        """The text of each file, for quoting the lines involved."""
+
+    def __str__(self) -> str:
+        parts = [self._render("error", Note(self.location, self.message))]
+        return "\n".join(parts + [self._render("note", note) for note in self.notes])
+
+    def _render(self, severity: str, note: Note) -> str:
+        if (at := note.location) is None:
+            return f"{severity}: {note.message}"
+        heading = f"{at}: {severity}: {note.message}"
+        lines = self.sources.get(at.file, "").split("\n")
+        if not 0 < at.line <= len(lines) or not (line := lines[at.line - 1].rstrip()):
+            return heading
+        start = max(0, at.column - 200)
+        margin = "".join(c if c == "\t" else " " for c in line[start : at.column - 1])
+        return f"{heading}\n{line[start : start + 400]}\n{margin}^"
+
+
+class CompileError(TileError):
+    """The kernel does not parse, does not verify, or cannot be lowered."""
+
+
+class SimulationError(TileError):
+    """The simulator found a fault, or the arguments do not fit the kernel."""
+
+
+def name_of(value: SSAValue) -> str:
+    """What to call a buffer in a message."""
+    return f"%{value.name_hint}" if value.name_hint else "an unnamed buffer"
+
+
+def describe(op: Operation) -> str:
+    """What to call an op that is not supported, with its types where they may be the reason."""
+    name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+    types = dict.fromkeys(map(str, (*op.operand_types, *op.result_types)))
+    return f"{name} on {listing(types, 'and')}" if name.startswith("arith.") else name
+
+
+def listing(items: Iterable[object], last: str = "or") -> str:
+    """`a, b or c`."""
+    *most, final = map(str, items)
+    return f"{', '.join(most)} {last} {final}" if most else final

@@ -1,0 +1,118 @@
+"""Kernels, and the attributes that record what the compiler has decided about them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, StringAttr, i64
+from xdsl.ir import Operation
+from xdsl.utils.hints import isa
+
+from tileopt.dialects.diagnostics import CompileError, listing
+from tileopt.dialects.types import buffer_of, is_buffer
+from tileopt.pto_isa.chips import DEFAULT_CHIP, Chip, chip_named
+from tileopt.pto_isa.machine import Unit
+
+KERNEL = "tile.kernel"
+CORES = "tile.cores"
+"""On a kernel: how many blocks it is launched with."""
+LEGAL = "tile.legal"
+"""On a kernel: its tile ops are those that the hardware has, and its buffers have layouts."""
+TARGET = "tile.target"
+"""On a kernel: the API whose calls have replaced its tile ops."""
+SYNCHRONIZED = "tile.synchronized"
+"""On a kernel: its pipes run side by side, and it holds all the ordering that they need."""
+SOC = "tile.soc"
+"""On a module: the chip."""
+ADDRESS = "tile.address"
+"""On an allocation: its byte address, pinned by the author or chosen by placement."""
+
+TARGETS = ("ascendc",)
+MAX_CORES = 65535
+
+
+def kernels(module: ModuleOp) -> list[func.FuncOp]:
+    """The functions marked `tile.kernel`, in nested modules too."""
+    found: list[func.FuncOp] = []
+    for op in module.ops:
+        if isinstance(op, ModuleOp):
+            found += kernels(op)
+        elif isinstance(op, func.FuncOp) and KERNEL in op.attributes:
+            found.append(op)
+    return found
+
+
+def walk(root: Operation) -> list[Operation]:
+    """`root` and the ops within it in program order, as a list that rewriting leaves intact."""
+    ops: list[Operation] = []
+
+    def visit(op: Operation) -> None:
+        ops.append(op)
+        for region in op.regions:
+            for block in region.blocks:
+                for child in block.ops:
+                    visit(child)
+
+    visit(root)
+    return ops
+
+
+def ancestors(op: Operation) -> Iterator[Operation]:
+    """`op` and the ops around it, innermost first."""
+    current: Operation | None = op
+    while current is not None:
+        yield current
+        current = current.parent_op()
+
+
+def chip_of(op: Operation) -> Chip:
+    for outer in ancestors(op):
+        if (name := outer.attributes.get(SOC)) is not None:
+            try:
+                return chip_named(name.data if isinstance(name, StringAttr) else str(name))
+            except ValueError as error:
+                raise CompileError(outer, str(error)) from None
+    return DEFAULT_CHIP
+
+
+def target_of(kernel: func.FuncOp) -> str | None:
+    if (target := kernel.attributes.get(TARGET)) is None:
+        return None
+    if not isinstance(target, StringAttr) or target.data not in TARGETS:
+        raise CompileError(kernel, f"{TARGET} must be {listing(TARGETS)}, found {target}")
+    return target.data
+
+
+def units_of(kernel: func.FuncOp) -> dict[Unit, Operation]:
+    """The kinds of core whose memories the kernel uses, each with its first such buffer."""
+    found: dict[Unit, Operation] = {}
+    for op in walk(kernel):
+        for result in op.results:
+            if is_buffer(result) and (unit := buffer_of(result).memory.unit) is not None:
+                found.setdefault(unit, op)
+    return found
+
+
+def unit_of(kernel: func.FuncOp) -> Unit:
+    return Unit.CUBE if Unit.CUBE in units_of(kernel) else Unit.VECTOR
+
+
+def _integer(op: Operation, name: str, low: int, high: int) -> int | None:
+    if (attr := op.attributes.get(name)) is None:
+        return None
+    if not isa(attr, IntegerAttr) or not low <= attr.value.data <= high:
+        raise CompileError(op, f"{name} must be an integer from {low} to {high}, found {attr}")
+    return attr.value.data
+
+
+def cores_of(kernel: func.FuncOp) -> int:
+    return _integer(kernel, CORES, 1, MAX_CORES) or chip_of(kernel).cores[unit_of(kernel)]
+
+
+def address_of(alloc: memref.AllocOp) -> int | None:
+    return _integer(alloc, ADDRESS, 0, 2**31)
+
+
+def set_integer(op: Operation, name: str, value: int) -> None:
+    op.attributes[name] = IntegerAttr(value, i64)

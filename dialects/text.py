@@ -1,0 +1,126 @@
+"""Reading IR from text with source locations, and writing it back."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from bisect import bisect_right
+from io import StringIO
+
+from xdsl.context import Context
+from xdsl.dialects import arith, builtin, func, memref, scf
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, UnknownLoc
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.parser import Parser
+from xdsl.parser.core import ForwardDeclaredValue, UnresolvedOperand
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import ParseError
+from xdsl.utils.mlir_lexer import MLIRTokenKind
+
+from tileopt.dialects.ascendc import AscendC
+from tileopt.dialects.diagnostics import CompileError, Location, TileError
+from tileopt.dialects.tile import Tile
+
+MAX_NESTING = 64
+"""How deep ops may nest. Python's stack sets the limit."""
+
+
+def make_context(allow_unregistered: bool = False) -> Context:
+    context = Context(allow_unregistered)
+    for dialect in (builtin.Builtin, func.Func, arith.Arith, scf.Scf, memref.MemRef, Tile, AscendC):
+        context.load_dialect(dialect)
+    return context
+
+
+def decode(data: bytes, file: str) -> str:
+    """The text of a file, as editors save it: UTF-8, UTF-16 with a byte-order mark, or GB18030."""
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ("utf-16",) if utf16 else ("utf-8", "gb18030"):
+        try:
+            return normalize(data.decode(encoding))
+        except UnicodeDecodeError:
+            continue
+    raise CompileError(Location(file, 1, 1), "the file is not text in UTF-8, UTF-16 or GB18030")
+
+
+def normalize(text: str) -> str:
+    """`text` without a byte-order mark, and with line feeds alone."""
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+
+
+class _LocatingParser(Parser):
+    """Stamps each op with where it was written, and reports errors where they are."""
+
+    def __init__(self, context: Context, text: str, file: str, first_line: int):
+        self._file = StringAttr(file)
+        self._first_line = first_line
+        self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
+        self._open: list[int] = []
+        super().__init__(context, text, file)
+
+    def location(self, position: int) -> Location:
+        line = bisect_right(self._line_starts, position) - 1
+        column = position - self._line_starts[line] + 1
+        return Location(self._file.data, self._first_line + line, column)
+
+    @property
+    def innermost(self) -> Location:
+        """Where the op that is being parsed starts."""
+        return self.location(self._open[-1] if self._open else self.pos)
+
+    @property
+    def is_empty(self) -> bool:
+        return self._current_token.kind is MLIRTokenKind.EOF
+
+    def parse_operation(self) -> Operation:
+        self._open.append(self.pos)
+        if len(self._open) > MAX_NESTING:
+            raise CompileError(self.innermost, f"ops nest more than {MAX_NESTING} deep")
+        op = super().parse_operation()
+        if isinstance(op.location, UnknownLoc):
+            at = self.innermost
+            op.location = FileLineColLoc(self._file, IntAttr(at.line), IntAttr(at.column))
+        self._open.pop()
+        return op
+
+    def resolve_operand(self, operand: UnresolvedOperand, type: Attribute) -> SSAValue:
+        value = super().resolve_operand(operand, type)
+        # Kernels have no branches, so nothing in them may refer forward.
+        if isinstance(value, ForwardDeclaredValue):
+            self.raise_error(f"{operand.span.text} is used before it is defined", operand.span)
+        return value
+
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        try:
+            return super()._get_op_by_name(name)
+        except ParseError:
+            raise CompileError(self.innermost, f"unknown op '{name}'") from None
+
+
+def parse(context: Context, text: str, file: str, first_line: int = 1) -> ModuleOp:
+    """The module in `text`, which starts at `first_line` of `file`. It is not yet verified."""
+    parser = _LocatingParser.__new__(_LocatingParser)
+    try:
+        parser.__init__(context, text, file, first_line)
+        return ModuleOp([]) if parser.is_empty else parser.parse_module()
+    except TileError:
+        raise
+    except ParseError as error:
+        message = error.msg[:1].lower() + error.msg[1:]
+        raise CompileError(parser.location(error.span.start), message) from None
+    except RecursionError:
+        raise CompileError(parser.innermost, "types or attributes nest too deeply") from None
+    except Exception as error:
+        # xDSL's op parsers and attribute verifiers raise errors of many kinds, with no position.
+        raise CompileError(parser.innermost, message_of(error)) from None
+
+
+def message_of(error: Exception) -> str:
+    """The message of an error from xDSL, on one line."""
+    return " ".join(str(error).split())[:500] or f"malformed op ({type(error).__name__})"
+
+
+def to_text(module: ModuleOp, generic: bool = False, locations: bool = False) -> str:
+    stream = StringIO()
+    Printer(stream, print_generic_format=generic, print_debuginfo=locations).print_op(module)
+    return stream.getvalue() + "\n"

@@ -1,0 +1,42 @@
+"""The `tile` dialect: sequential NumPy on each core, with no addresses, flags or padding."""
+
+from xdsl.ir import Dialect
+
+from tileopt.dialects.tile import elementwise, shaping
+from tileopt.dialects.tile.copy import CopyOp
+from tileopt.dialects.tile.spec import ComputeOp, define_compute
+from tileopt.dialects.tile.support import (
+    CoreCountOp,
+    CoreIdOp,
+    CoreQueryOp,
+    ReinterpretOp,
+    RequireOp,
+    WindowOp,
+)
+from tileopt.dialects.types import SpaceAttr
+
+__all__ = [
+    "COMPUTE_OPS",
+    "ComputeOp",
+    "CopyOp",
+    "CoreCountOp",
+    "CoreIdOp",
+    "CoreQueryOp",
+    "ReinterpretOp",
+    "RequireOp",
+    "Tile",
+    "WindowOp",
+]
+
+COMPUTE_OPS = define_compute(
+    [
+        *elementwise.SPECS,
+        *shaping.SPECS,
+    ]
+)
+
+Tile = Dialect(
+    "tile",
+    [CopyOp, CoreIdOp, CoreCountOp, ReinterpretOp, WindowOp, RequireOp, *COMPUTE_OPS.values()],
+    [SpaceAttr],
+)

@@ -1,0 +1,138 @@
+"""The tile ops that compute nothing: the core's identity, views, and run-time requirements."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import ClassVar
+
+from xdsl.dialects.builtin import DenseArrayBase, StringAttr, i1, i64
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.traits import Pure
+
+from tileopt.dialects.effects import IsView
+from tileopt.dialects.tile.spec import require
+from tileopt.dialects.types import INDEX, Buffer, buffer_of
+from tileopt.pto_isa.machine import Memory
+
+
+class CoreQueryOp(IRDLOperation):
+    """Base of the ops that give the index of this block, or the number of blocks."""
+
+    COUNTS: ClassVar[bool]
+    result = result_def(INDEX)
+    traits = traits_def(Pure())
+    assembly_format = "attr-dict"
+
+    def __init__(self) -> None:
+        super().__init__(result_types=[INDEX])
+
+
+@irdl_op_definition
+class CoreIdOp(CoreQueryOp):
+    """Which run of the kernel this is, from 0 up to `tile.core_count`."""
+
+    name = "tile.core_id"
+    COUNTS: ClassVar[bool] = False
+
+
+@irdl_op_definition
+class CoreCountOp(CoreQueryOp):
+    """How many times the kernel runs."""
+
+    name = "tile.core_count"
+    COUNTS: ClassVar[bool] = True
+
+
+@irdl_op_definition
+class ReinterpretOp(IRDLOperation, IsView):
+    """The bytes of a whole UB buffer as another shape or element type, both row-major."""
+
+    name = "tile.reinterpret"
+
+    source = operand_def()
+    result = result_def()
+    traits = traits_def(Pure())
+    assembly_format = "$source attr-dict `:` type($source) `to` type($result)"
+
+    def __init__(self, source: SSAValue, result_type: Attribute):
+        super().__init__(operands=[source], result_types=[result_type])
+
+    def byte_offset(self) -> int:
+        return 0
+
+    def verify_(self) -> None:
+        source, result = buffer_of(self.source), buffer_of(self.result)
+        require(
+            source.memory is result.memory is not Memory.GM,
+            f"tile.reinterpret stays in one on-chip memory, found {source.memory} and "
+            f"{result.memory}",
+        )
+        require(
+            all(b.is_static and b.strides is None and b.fractal is None for b in (source, result)),
+            "tile.reinterpret takes whole buffers of static shape with no layout",
+        )
+        have, need = (b.dtype.bytes(prod(b.static_shape)) for b in (source, result))
+        require(need <= have, f"{result} needs {need} bytes, but {source} has {have}")
+
+
+@irdl_op_definition
+class WindowOp(IRDLOperation, IsView):
+    """A GM tensor as a flat run of elements, from the one at `origin` on.
+
+    Lowering gives it to the calls that move a window. They stay within `extents` elements of the
+    origin on each axis, which lets synchronisation tell one iteration's window from the next.
+    An extent of -1 promises nothing.
+    """
+
+    name = "tile.window"
+
+    source = operand_def()
+    origin = var_operand_def(INDEX)
+    extents = prop_def(DenseArrayBase.constr(i64))
+    result = result_def()
+    traits = traits_def(Pure())
+    assembly_format = "$source `` `[` $origin `]` `within` $extents attr-dict `:` type($source) `to` type($result)"
+
+    def __init__(self, source: SSAValue, origin: Sequence[SSAValue], extents: Sequence[int]):
+        super().__init__(
+            operands=[source, origin],
+            properties={"extents": DenseArrayBase.from_list(i64, extents)},
+            result_types=[Buffer(Memory.GM, buffer_of(source).dtype, (None,)).type],
+        )
+
+    def verify_(self) -> None:
+        source = buffer_of(self.source)
+        require(
+            source.memory is Memory.GM and not isinstance(self.source.owner, IRDLOperation),
+            "tile.window takes an argument of the kernel",
+        )
+        require(
+            len(self.origin) == len(self.extents) == source.rank,
+            f"{source} needs {source.rank} offsets and extents",
+        )
+        flat = Buffer(Memory.GM, source.dtype, (None,))
+        require(buffer_of(self.result) == flat, f"the result must be {flat.type}")
+
+
+@irdl_op_definition
+class RequireOp(IRDLOperation):
+    """Stops the kernel unless a condition holds that lowering needs and could not prove."""
+
+    name = "tile.require"
+
+    condition = operand_def(i1)
+    message = prop_def(StringAttr)
+    assembly_format = "$condition `,` $message attr-dict"
+
+    def __init__(self, condition: SSAValue, message: str):
+        super().__init__(operands=[condition], properties={"message": StringAttr(message)})

@@ -1,0 +1,177 @@
+"""Memory spaces, and what the compiler reads from MLIR's types."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import cast
+
+from xdsl.dialects import arith, builtin
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, StridedLayoutAttr
+from xdsl.ir import Attribute, Data, SSAValue
+from xdsl.irdl import irdl_attr_definition
+from xdsl.parser import AttrParser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+from tileopt.pto_isa.dtypes import BF16, BY_NAME, F16, F32, SIGNED, DType
+from tileopt.pto_isa.fractals import Fractal, padded_shape
+from tileopt.pto_isa.machine import BLOCK, Memory, round_up
+
+INDEX = builtin.IndexType()
+Number = int | float
+
+
+@irdl_attr_definition
+class SpaceAttr(Data[tuple[Memory, Fractal | None]]):
+    """`#tile.space<ub>`, or with the fractal layout that legalizing chose, `#tile.space<l1, nz>`.
+
+    The layout is kept here, not in the memref's layout, so that MLIR parses the type without
+    knowing the dialect.
+    """
+
+    name = "tile.space"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> tuple[Memory, Fractal | None]:
+        with parser.in_angle_brackets():
+            memory = parser.parse_str_enum(Memory)
+            has_layout = parser.parse_optional_punctuation(",")
+            return memory, parser.parse_str_enum(Fractal) if has_layout else None
+
+    def print_parameter(self, printer: Printer) -> None:
+        printer.print_string(f"<{', '.join(filter(None, self.data))}>")
+
+
+_FLOAT_TYPES: dict[DType, Attribute] = {F16: builtin.f16, BF16: builtin.bf16, F32: builtin.f32}
+_FLOAT_DTYPES = {type(attr): dtype for dtype, attr in _FLOAT_TYPES.items()}
+
+
+def dtype_of(attr: Attribute) -> DType | None:
+    """The element type that an MLIR type stands for, if the machine has it."""
+    if isinstance(attr, builtin.IntegerType):
+        integer = cast(builtin.IntegerType, attr)
+        unsigned = integer.signedness.data is builtin.Signedness.UNSIGNED
+        return BY_NAME.get(f"{'ui' if unsigned else 'i'}{integer.bitwidth}")
+    return _FLOAT_DTYPES.get(type(attr))
+
+
+def element_type(dtype: DType) -> Attribute:
+    if dtype.is_float:
+        return _FLOAT_TYPES[dtype]
+    if dtype.kind == "unsigned":
+        return builtin.IntegerType(dtype.bits, builtin.Signedness.UNSIGNED)
+    return builtin.IntegerType(dtype.bits)
+
+
+def scalar_type(dtype: DType) -> Attribute:
+    """The type of a scalar for a tile of `dtype`. `arith` has only signless integers."""
+    return element_type(dtype if dtype.is_float else SIGNED[dtype.bits])
+
+
+def is_scalar_for(attr: Attribute, dtype: DType) -> bool:
+    found = dtype_of(attr)
+    if found is None or found.is_float or dtype.is_float:
+        return found is dtype
+    return found.bits == dtype.bits
+
+
+def dense_strides(shape: Sequence[int]) -> tuple[int, ...]:
+    return tuple(prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """A memref type in plain terms. An extent known only at run time is None."""
+
+    memory: Memory
+    dtype: DType
+    shape: tuple[int | None, ...]
+    strides: tuple[int | None, ...] | None = None
+    """None for a dense row-major buffer."""
+    offset: int | None = 0
+    fractal: Fractal | None = None
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def is_static(self) -> bool:
+        return None not in self.shape
+
+    @property
+    def static_shape(self) -> tuple[int, ...]:
+        assert self.is_static
+        return cast(tuple[int, ...], self.shape)
+
+    @property
+    def static_strides(self) -> tuple[int, ...]:
+        """The strides of an allocation."""
+        return cast(tuple[int, ...], self.strides or dense_strides(self.static_shape))
+
+    @property
+    def elements(self) -> int:
+        """How many elements an allocation of this type occupies, padding included."""
+        shape = self.static_shape
+        if self.fractal is not None:
+            return prod(shape[:-2]) * prod(padded_shape(self.memory, self.dtype, *shape[-2:]))
+        last = sum((n - 1) * stride for n, stride in zip(shape, self.static_strides, strict=True))
+        return round_up(last + 1, self.dtype.block)
+
+    @property
+    def bytes(self) -> int:
+        return round_up(self.dtype.bytes(self.elements), BLOCK)
+
+    @property
+    def type(self) -> MemRefType:
+        layout = NoneAttr()
+        if self.strides is not None:
+            layout = StridedLayoutAttr(self.strides, self.offset)
+        space = NoneAttr() if self.memory is Memory.GM else SpaceAttr((self.memory, self.fractal))
+        shape = [DYNAMIC_INDEX if extent is None else extent for extent in self.shape]
+        return MemRefType(element_type(self.dtype), shape, layout, space)
+
+    def __str__(self) -> str:
+        return "x".join([*("?" if n is None else str(n) for n in self.shape), self.dtype.name])
+
+
+def is_buffer(value: SSAValue) -> bool:
+    return isinstance(value.type, MemRefType)
+
+
+def buffer_of(value: SSAValue) -> Buffer:
+    """The type of a memref value. Raises `VerifyException` if no kernel can use it."""
+    return buffer_of_type(value.type)
+
+
+def buffer_of_type(attr: Attribute) -> Buffer:
+    if not isinstance(attr, MemRefType):
+        raise VerifyException(f"expected a memref, found {attr}")
+    memref = cast(MemRefType, attr)
+    if (dtype := dtype_of(memref.element_type)) is None:
+        known = ", ".join(BY_NAME)
+        raise VerifyException(f"element type {memref.element_type} is not one of {known}")
+    space, layout = memref.memory_space, memref.layout
+    if not isinstance(space, SpaceAttr | NoneAttr):
+        raise VerifyException(f"memory space {space} is not a #tile.space")
+    if not isinstance(layout, StridedLayoutAttr | NoneAttr):
+        raise VerifyException(f"layout {layout} is not supported; only strided layouts are")
+    memory, fractal = space.data if isinstance(space, SpaceAttr) else (Memory.GM, None)
+    shape = tuple(None if n.data == DYNAMIC_INDEX else n.data for n in memref.shape.data)
+    if isinstance(layout, NoneAttr):
+        return Buffer(memory, dtype, shape, fractal=fractal)
+    if len(strides := tuple(layout.get_strides())) != len(shape):
+        raise VerifyException(f"{attr} has {len(shape)} axes but {len(strides)} strides")
+    return Buffer(memory, dtype, shape, strides, layout.get_offset(), fractal)
+
+
+def constant_of(value: SSAValue) -> Number | None:
+    """The value of an `arith.constant`, with `true` as 1."""
+    if not isinstance(op := value.owner, arith.ConstantOp):
+        return None
+    attr = op.value
+    if isinstance(attr, builtin.IntegerAttr):
+        return attr.value.data & 1 if value.type == builtin.i1 else attr.value.data
+    return attr.value.data if isinstance(attr, builtin.FloatAttr) else None
