@@ -1,0 +1,1 @@
+"""The algorithms behind the passes, in plain Python with no IR."""

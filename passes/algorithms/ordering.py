@@ -1,0 +1,205 @@
+"""Decides which flags and barriers a structured program needs.
+
+Each block is planned alone, innermost first, and then stands in its parent as one step with all
+its accesses. A flag's set and wait always lie in one block, so they balance on every path. A flag
+that crosses a loop's back edge is also set before the loop and waited for after it, so it
+balances for any trip count, zero included.
+
+Vector clocks over the steps of a block tell what is already ordered, directly or through other
+pipes. A step's summary says which pipes its inner ordering puts before and after each access.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from tileopt.dialects.effects import Barrier, Ordering, Set, Wait
+from tileopt.passes.algorithms.dependence import Earlier, History, Touch
+from tileopt.pto_isa.machine import Event, Pipe
+
+
+@dataclass(eq=False)
+class Flag:
+    event: Event
+    producer: int
+    """The step of its block after which it is set."""
+    carried: bool
+
+
+@dataclass(eq=False)
+class Step:
+    """One op. The last four fields are the plan, in the order in which they run around it."""
+
+    touches: Sequence[Touch] = ()
+    orderings: Sequence[Ordering] = ()
+    """The ordering that the op itself gives. A `Set` releases a storage."""
+    blocks: Sequence[Sequence[Step]] = ()
+    """The body of a loop, or the arms of a branch."""
+    is_loop: bool = False
+    disjoint: Collection[Hashable] = ()
+    """Buffers of which no two iterations of this loop touch the same bytes."""
+    op: object = None
+    waits: list[Flag | Barrier] = field(default_factory=list[Flag | Barrier])
+    primed: list[Flag] = field(default_factory=list[Flag])
+    drained: list[Flag] = field(default_factory=list[Flag])
+    sets: list[Flag] = field(default_factory=list[Flag])
+
+
+_PIPES = tuple(Pipe)
+_SLOT = {pipe: slot for slot, pipe in enumerate(_PIPES)}
+_ENTRY = -1
+"""The step number of everything that came before the block."""
+
+Clock = tuple[int, ...]
+"""For each pipe, the last step whose work on it is known to be complete."""
+_NOTHING: Clock = (_ENTRY - 1,) * len(_PIPES)
+
+
+def _raised(clock: Clock, pipe: Pipe, step: int) -> Clock:
+    """What a flag that `pipe` sets after `step` tells whoever waits for it."""
+    return (*clock[: _SLOT[pipe]], step, *clock[_SLOT[pipe] + 1 :])
+
+
+class _Sweep:
+    """One run through a block's steps, or two for a loop."""
+
+    def __init__(self, events: Collection[Event]):
+        self.events = events
+        self.known = dict.fromkeys(_PIPES, _NOTHING)
+        self.after_step: dict[int, dict[Pipe, Clock]] = {_ENTRY: dict(self.known)}
+        self.pending: dict[tuple[Event, Hashable], Clock] = {}
+        self.releases: dict[Hashable, list[tuple[int, Pipe, Clock]]] = {}
+
+    def learn(self, pipe: Pipe, clock: Clock) -> None:
+        self.known[pipe] = tuple(map(max, self.known[pipe], clock))
+
+    def wait(self, event: Event, producer: int) -> None:
+        self.learn(event[1], _raised(self.after_step[producer][event[0]], event[0], producer))
+
+    def barrier(self, pipe: Pipe | None, step: int) -> None:
+        if pipe is None:
+            self.known = dict.fromkeys(_PIPES, (step,) * len(_PIPES))
+        else:
+            self.known[pipe] = _raised(self.known[pipe], pipe, step)
+
+    def enter(self, step: Step, number: int, first: int, previous: int | None) -> None:
+        """Apply the waits planned so far. This iteration starts at `first`, the last at `previous`."""
+        for wait in step.waits:
+            if isinstance(wait, Barrier):
+                self.barrier(wait.pipe, number - 1)
+            elif not wait.carried:
+                self.wait(wait.event, first + wait.producer)
+            else:
+                self.wait(wait.event, _ENTRY if previous is None else previous + wait.producer)
+
+    def leave(self, step: Step, number: int) -> None:
+        for ordering in step.orderings:
+            match ordering:
+                case Set(event, key, storage):
+                    clock = self.pending[event, key] = _raised(
+                        self.known[event[0]], event[0], number
+                    )
+                    if storage is not None:
+                        self.releases.setdefault(storage, []).append((number, event[1], clock))
+                case Wait(event, key):
+                    self.learn(event[1], self.pending.pop((event, key), _NOTHING))
+                case Barrier(pipe):
+                    self.barrier(pipe, number)
+        self.after_step[number] = dict(self.known)
+
+    def is_ordered(self, earlier: Earlier, number: int, touch: Touch) -> bool:
+        if earlier.pipe in touch.before or not earlier.after.isdisjoint(
+            (touch.pipe, *touch.before)
+        ):
+            return True
+        return any(_covers(self.known[p], earlier, number) for p in (touch.pipe, *touch.before))
+
+    def order(
+        self, steps: Sequence[Step], at: int, first: int, touches: Iterable[Touch], history: History
+    ) -> None:
+        """Plan what step `at` must wait for. Conflicts come from the iteration that starts at 0."""
+        needs = [(kind, n, touch) for touch in touches for kind, n in history.conflicts(touch)]
+        # The latest producer first, and barriers last: a flag often implies the rest.
+        needs.sort(key=lambda need: (need[0].pipe is need[2].pipe, -need[1]))
+        for earlier, producer, touch in needs:
+            if self.is_ordered(earlier, producer, touch):
+                continue
+            if (event := (earlier.pipe, touch.pipe)) in self.events:
+                flag = Flag(event, producer, carried=first > 0)
+                steps[producer].sets.append(flag)
+                steps[at].waits.append(flag)
+                self.wait(event, producer)
+            else:
+                pipe = touch.pipe if earlier.pipe is touch.pipe else None
+                steps[at].waits.append(Barrier(pipe))
+                self.barrier(pipe, first + at - 1)
+
+    def released(self, touch: Touch, number: int) -> Touch:
+        """`touch`, with the pipe that a later release of its storage holds back."""
+        for step, pipe, clock in self.releases.get(touch.storage, ()):
+            if step >= number:
+                return (
+                    touch._replace(after=touch.after | {pipe})
+                    if _covers(clock, touch, number)
+                    else touch
+                )
+        return touch
+
+
+def _covers(clock: Clock, access: Touch | Earlier, number: int) -> bool:
+    return any(clock[_SLOT[pipe]] >= number for pipe in (access.pipe, *access.after))
+
+
+def plan(steps: Sequence[Step], events: Collection[Event], loop: Step | None = None) -> list[Touch]:
+    """Fill in the plan of a block that is the body of `loop`, if any, and return its summary."""
+    touches = [_touches(step, events) for step in steps]
+    sweep, history = _Sweep(events), History()
+    for at, step in enumerate(steps):
+        sweep.order(steps, at, 0, touches[at], history)
+        sweep.leave(step, at)
+        for touch in touches[at]:
+            history.record(touch, at)
+    if loop is not None:
+        history = History(loop.disjoint)
+        for at in range(len(steps)):
+            for touch in touches[at]:
+                history.record(sweep.released(touch, at), at)
+        for at, step in enumerate(steps):
+            sweep.enter(step, len(steps) + at, len(steps), 0)
+            sweep.order(steps, at, len(steps), touches[at], history)
+            sweep.leave(step, len(steps) + at)
+        loop.primed = [flag for step in steps for flag in step.sets if flag.carried]
+        loop.drained = list(loop.primed)
+    return _summary(steps, touches, events, loop)
+
+
+def _touches(step: Step, events: Collection[Event]) -> Sequence[Touch]:
+    loop = step if step.is_loop else None
+    inner = (touch for block in step.blocks for touch in plan(block, events, loop))
+    return list(dict.fromkeys((*step.touches, *inner)))
+
+
+def _summary(
+    steps: Sequence[Step],
+    touches: Sequence[Sequence[Touch]],
+    events: Collection[Event],
+    loop: Step | None,
+) -> list[Touch]:
+    """The block's accesses, with what holds for them in any iteration, the first and last too."""
+    sweep = _Sweep(events)
+    entered: list[tuple[Touch, int]] = []
+    for at, step in enumerate(steps):
+        sweep.enter(step, at, 0, None)
+        for touch in touches[at]:
+            clocks = [sweep.known[pipe] for pipe in (touch.pipe, *touch.before)]
+            before = {p for p in _PIPES if any(clock[_SLOT[p]] >= _ENTRY for clock in clocks)}
+            entered.append((touch._replace(before=touch.before | before), at))
+        sweep.leave(step, at)
+    for flag in loop.drained if loop is not None else ():
+        sweep.wait(flag.event, flag.producer)
+    summary: list[Touch] = []
+    for touch, at in entered:
+        after = {pipe for pipe in _PIPES if _covers(sweep.known[pipe], touch, at)}
+        summary.append(touch._replace(after=sweep.released(touch, at).after | after))
+    return summary

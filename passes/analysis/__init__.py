@@ -1,0 +1,1 @@
+"""What the passes can learn from IR without changing it."""

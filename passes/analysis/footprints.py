@@ -1,0 +1,147 @@
+"""Turns a kernel into the steps that sync planning takes: which pipe touches which range."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from math import inf
+
+from xdsl.dialects import memref, scf
+from xdsl.ir import Block, Operation, SSAValue
+
+from tileopt.dialects.diagnostics import CompileError, name_of
+from tileopt.dialects.effects import Access, Borrows, IsView, Mode, Orders, Set, accesses, is_view
+from tileopt.dialects.kernel import address_of, ancestors
+from tileopt.dialects.tile import WindowOp
+from tileopt.dialects.types import buffer_of
+from tileopt.passes.algorithms.dependence import Touch
+from tileopt.passes.algorithms.expr import Expr, Index, divides, highest, lowest
+from tileopt.passes.algorithms.ordering import Step
+from tileopt.passes.analysis.symbols import Symbols
+from tileopt.pto_isa.machine import BLOCK, Memory, round_up
+
+_Box = Sequence[tuple[Index, float]]
+"""A start and a length for each axis."""
+
+
+@dataclass(frozen=True)
+class _Origin:
+    """Where a buffer value lies."""
+
+    root: SSAValue
+    storage: Hashable
+    start: int | None
+    """In bytes from the start of the storage, if that is a constant."""
+    bounds: tuple[float, float]
+    """The bytes of the storage that it stays within."""
+
+
+class Footprints:
+    def __init__(self) -> None:
+        self._symbols = Symbols(linear=True)
+        self._boxes: list[tuple[SSAValue, _Box]] = []
+
+    def steps(self, block: Block) -> list[Step]:
+        return [self._step(op) for op in block.ops]
+
+    def _step(self, op: Operation) -> Step:
+        first = len(self._boxes)
+        touches = [self._touch(op, access) for access in accesses(op, self._symbols.upper_bound)]
+        orderings = [
+            replace(o, releases=_origin(op, o.releases).storage)
+            if isinstance(o, Set) and o.releases
+            else o
+            for o in (op.orderings() if isinstance(op, Orders) else ())
+        ]
+        blocks = [self.steps(block) for region in op.regions for block in region.blocks]
+        if len(blocks) > 1 and not isinstance(op, scf.IfOp):
+            raise CompileError(op, f"{op.name} is not supported in a kernel")
+        step = Step(
+            touches, orderings, blocks, bool(blocks) and not isinstance(op, scf.IfOp), op=op
+        )
+        if isinstance(op, scf.ForOp):
+            step.disjoint = self._disjoint(op, self._boxes[first:])
+        return step
+
+    def _touch(self, op: Operation, access: Access) -> Touch:
+        if access.pipe is None:
+            raise CompileError(
+                op, f"{op.name} names no pipe; convert tile ops to a target before inserting sync"
+            )
+        origin = _origin(op, access.buffer)
+        buffer = buffer_of(access.buffer)
+        start, end = origin.bounds
+        box: _Box = ()
+        if isinstance(window := access.buffer.owner, WindowOp):
+            lengths = (inf if n < 0 else n for n in window.extents.get_values())
+            box = list(zip(map(self._symbols.of, window.origin), lengths, strict=True))
+            if box:
+                start, end = lowest(box[0][0]), highest(box[0][0]) + box[0][1]
+        elif buffer.memory is not Memory.GM and origin.start is not None:
+            # Whole blocks, since that is how memory is read and written.
+            first = origin.start + self._symbols.of(access.offset) * buffer.dtype.bits // 8
+            size = inf if access.size is None else round_up(access.size, BLOCK)
+            if divides(BLOCK, first):
+                box = [(first, size)]
+                start, end = max(start, lowest(first)), min(end, highest(first) + size)
+            elif isinstance(first, int):
+                start, end = first - first % BLOCK, min(end, round_up(first, BLOCK) + size)
+        self._boxes.append((origin.root, box))
+        writes = Mode.WRITE in access.mode
+        return Touch(
+            access.pipe, origin.storage, start, end, writes, origin.root, access.self_ordered
+        )
+
+    def _disjoint(self, loop: scf.ForOp, boxes: Sequence[tuple[SSAValue, _Box]]) -> set[Hashable]:
+        """The buffers whose accesses all move along one axis faster than they are long."""
+        by_root: dict[SSAValue, list[_Box]] = {}
+        for root, box in boxes:
+            by_root.setdefault(root, []).append(box)
+        step = lowest(self._symbols.of(loop.step))
+        return {
+            root
+            for root, own in by_root.items()
+            for axis in zip(*own, strict=False)
+            if all(start == axis[0][0] for start, _ in axis)
+            if _pace(axis[0][0], loop) * max(step, 1) >= max(length for _, length in axis)
+        }
+
+
+def _pace(start: Index, loop: scf.ForOp) -> int:
+    """How far `start` moves for each unit of the loop's variable, if nothing else in it changes."""
+    if not isinstance(start, Expr):
+        return 0
+    pace = 0
+    for atom, weight in start.terms.items():
+        if atom.key is loop.body.block.args[0]:
+            pace = abs(weight)
+        elif atom.operator != "leaf" or (
+            isinstance(atom.key, SSAValue) and _is_inside(atom.key, loop)
+        ):
+            return 0
+    return pace
+
+
+def _is_inside(value: SSAValue, loop: Operation) -> bool:
+    owner = value.owner if isinstance(value.owner, Operation) else value.owner.parent_op()
+    return owner is not None and loop in ancestors(owner)
+
+
+def _origin(user: Operation, value: SSAValue) -> _Origin:
+    op, buffer = value.owner, buffer_of(value)
+    if isinstance(op, Operation) and is_view(op):
+        outer = _origin(user, op.operands[0])
+        shift = op.byte_offset() if isinstance(op, IsView) else None
+        if shift is None or outer.start is None:
+            return replace(outer, start=None)
+        start = outer.start + shift
+        return replace(outer, start=start, bounds=(start, start + buffer.bytes))
+    if buffer.memory is Memory.GM:
+        return _Origin(value, value, None, (-inf, inf))
+    if not isinstance(op, memref.AllocOp):
+        storage = op.operands[0] if isinstance(op, Borrows) and isinstance(op, Operation) else value
+        return _Origin(value, storage, 0, (0, buffer.bytes))
+    if (address := address_of(op)) is None:
+        message = f"{name_of(value)} has no address; run --place-buffers before inserting sync"
+        raise CompileError(user, message, [(op, "allocated here")])
+    return _Origin(value, buffer.memory, address, (address, address + buffer.bytes))

@@ -1,0 +1,1 @@
+"""The lowerings that `--convert-to-ascendc` applies, by family of op."""

@@ -1,0 +1,73 @@
+"""The part of a copy's window that lies within its GM tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from xdsl.ir import SSAValue
+
+from tileopt.dialects.tile import CopyOp
+from tileopt.dialects.types import buffer_of
+from tileopt.passes.algorithms.expr import (
+    Condition,
+    Index,
+    all_of,
+    assume,
+    clamp,
+    equal,
+    highest,
+    named,
+)
+from tileopt.passes.analysis.windows import Window, fit_rank
+from tileopt.passes.ascendc.lowering import Lowering
+
+
+@dataclass(frozen=True)
+class Clipped:
+    """A window of a GM tensor, with an axis for each of the tensor's."""
+
+    whole: Window
+    """The window as asked for. It lies within the tensor only where `is_whole` holds."""
+    valid: Window
+    skip: tuple[Index, ...]
+    """How far into the window the valid part starts."""
+    is_whole: Condition
+
+
+def clip(
+    b: Lowering, tensor: SSAValue, offsets: Sequence[Index], shape: Sequence[Index]
+) -> Clipped:
+    window = b.window(tensor)
+    shape = fit_rank(shape, len(window.shape))
+    offsets = offsets or [0] * len(shape)
+    skip = [clamp(-at, 0, size) for at, size in zip(offsets, shape, strict=True)]
+    stops = [
+        clamp(limit - at, first, size)
+        for limit, at, first, size in zip(window.shape, offsets, skip, shape, strict=True)
+    ]
+    words = (
+        (*("count" for _ in shape), "rows", "cols")[-len(shape) :] if len(shape) > 1 else ["count"]
+    )
+    sizes = [
+        assume(named(stop - first, f"valid_{word}"), 0, highest(size))
+        for stop, first, size, word in zip(stops, skip, shape, words, strict=False)
+    ]
+    starts = [at + first for at, first in zip(offsets, skip, strict=True)]
+    is_whole = all_of(*map(equal, sizes, shape))
+    return Clipped(window.part(offsets, shape), window.part(starts, sizes), tuple(skip), is_whole)
+
+
+def gm_offsets(b: Lowering, op: CopyOp) -> list[Index]:
+    return [b.symbols.of(offset) for offset in (*op.src_offsets, *op.dst_offsets)]
+
+
+@contextmanager
+def store_mode(b: Lowering, op: CopyOp) -> Generator[None]:
+    """Makes the stores built within it add to GM, if the copy is atomic."""
+    if op.atomic_add is not None:
+        b.call("set_atomic_add", type=buffer_of(op.dst).dtype.name)
+    yield
+    if op.atomic_add is not None:
+        b.call("set_atomic_none")

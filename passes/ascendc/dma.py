@@ -1,0 +1,161 @@
+"""Lowers copies between GM and UB."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from tileopt.dialects.call import Setting
+from tileopt.dialects.tile import CopyOp
+from tileopt.passes.algorithms.expr import (
+    Condition,
+    Expr,
+    Index,
+    all_of,
+    assume,
+    ceil_div,
+    divides,
+    equal,
+    highest,
+    less,
+    minimum,
+)
+from tileopt.passes.ascendc.clipping import Clipped, clip, gm_offsets, store_mode
+from tileopt.passes.ascendc.elementwise import fill
+from tileopt.passes.ascendc.lowering import Lowering, ScalarValue
+from tileopt.passes.ascendc.moves import readable, staged, writable
+from tileopt.passes.ascendc.view import View, squeeze
+from tileopt.pto_isa.machine import BLOCK
+
+_MAX_ROWS = 4095
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """A clipped window as rows that are contiguous in GM, if need be of one element each."""
+
+    window: Clipped
+    axes: Sequence[int]
+    """The window's axes that are longer than 1."""
+    add_axis: bool
+
+    @staticmethod
+    def of(b: Lowering, window: Clipped) -> _Rows:
+        gm = b.gm_view(window.whole)
+        axes = [axis for axis, size in enumerate(gm.shape) if size != 1]
+        return _Rows(window, axes, not axes or gm.strides[axes[-1]] != 1)
+
+    def arrange(self, view: View) -> View:
+        view = view.with_rank(len(self.window.skip)).permuted(self.axes)
+        if not self.add_axis:
+            return view
+        slack = view.slack and not self.axes
+        return replace(view, shape=(*view.shape, 1), strides=(*view.strides, 1), slack=slack)
+
+    @property
+    def exists(self) -> Condition:
+        """Whether the window lies within the tensor on the axes of size 1."""
+        sizes = enumerate(self.window.valid.shape)
+        return all_of(*(equal(size, 1) for axis, size in sizes if axis not in self.axes))
+
+    def valid_part(self, ub: View) -> View:
+        for position, axis in enumerate(self.axes):
+            ub = ub.narrow(position, self.window.skip[axis], self.window.valid.shape[axis])
+        return ub
+
+
+def load(b: Lowering, op: CopyOp) -> None:
+    tile = b.view(op.dst)
+    rows = _Rows.of(b, clip(b, op.src, gm_offsets(b, op), tile.shape))
+    window, tile = rows.window, rows.arrange(tile)
+    if b.holds_nothing(op.dst) and not (rows.add_axis and rows.axes):
+        tile = replace(tile, slack=True)
+    pad = 0 if op.pad is None else b.scalar(op.pad, tile.dtype)
+    if tile.dtype.bits == 64 and pad != 0:
+        raise b.refuse("a pad other than zero is not supported for 64-bit types")
+    merges = window.is_whole is True and _merged(tile, rows.arrange(b.gm_view(window.whole)))
+    with writable(b, tile, (merges[0] if merges else tile).whole_blocks) as ub:
+        for is_whole in b.branch(window.is_whole):
+            if is_whole:
+                _transfer(b, *_merged(ub, rows.arrange(b.gm_view(window.whole))), load=True)
+                continue
+            fill(b, ub, pad)
+            for _ in b.when(rows.exists):
+                part, gm = rows.valid_part(ub), rows.arrange(b.gm_view(window.valid))
+                if part.cols == ub.cols:
+                    _transfer(b, *_merged(part, gm), load=True)
+                    continue
+                left = part.offset % part.dtype.block
+                _transfer(b, _from(part, -left), gm, load=True, left=left, pad=pad)
+
+
+def store(b: Lowering, op: CopyOp) -> None:
+    tile = b.view(op.src)
+    rows = _Rows.of(b, clip(b, op.dst, gm_offsets(b, op), tile.shape))
+    tile = rows.arrange(tile)
+    for _ in b.when(rows.exists):
+        gm = rows.arrange(b.gm_view(rows.window.valid))
+        ub, merged_gm = _merged(rows.valid_part(tile), gm)
+        if ub.aligned:
+            pieces = [(True, ub, merged_gm)]
+        else:
+            # Clipping on the left leaves a head that starts within a block. It goes through a copy.
+            ub = rows.valid_part(readable(b, tile))
+            head = minimum(-ub.offset % ub.dtype.block, ub.cols)
+            rest = assume(ub.cols - head, 0, highest(ub.cols))
+            pieces = [
+                (less(0, head), ub.narrow(-1, 0, head), gm.narrow(-1, 0, head)),
+                (True, _from(ub.narrow(-1, 0, rest), head), gm.narrow(-1, head, rest)),
+            ]
+        for needed, source, target in pieces:
+            for _ in b.when(needed):
+                source = source if source.aligned else staged(b, source)
+                with store_mode(b, op):
+                    _transfer(b, source, target, load=False)
+
+
+def _merged(ub: View, gm: View) -> Sequence[View]:
+    """The views with contiguous rows joined, if a copy can still take them."""
+    joined = squeeze(ub, gm)
+    return joined if joined[1].strides[-1] == 1 and joined[0].aligned else (ub, gm)
+
+
+def _from(ub: View, shift: Index) -> View:
+    """`ub` moved by `shift` elements, to where a block is known to start."""
+    return replace(ub, offset=assume(ub.offset + shift, multiple=ub.dtype.block))
+
+
+def _transfer(
+    b: Lowering, ub: View, gm: View, *, load: bool, left: Index = 0, pad: ScalarValue | None = None
+) -> None:
+    """Move rows that start `left` elements into a block. `pad` fills out their first and last."""
+    block, size, cols = ub.dtype.block, ub.dtype.size, gm.cols
+    blocks = ceil_div(left + cols, block)
+    whole = left == 0 and divides(block, cols)
+    padding: dict[str, Setting | Expr] = {}
+    if pad is not None and not whole:
+        right = -(left + cols) % block
+        padding = {
+            "is_pad": True,
+            "left_padding": left,
+            "right_padding": right,
+            "padding_value": pad,
+        }
+    ub, gm = (view.with_rank(max(2, len(view.shape))) for view in (ub, gm))
+    ub_gap, gm_gap = ub.strides[-2] // block - blocks, (gm.strides[-2] - cols) * size
+    if highest(gm.shape[-2]) <= 1:
+        ub_gap = gm_gap = 0
+    for point in b.loops(gm.shape[:-2]):
+        for row, count in b.chunks(gm.shape[-2], _MAX_ROWS, "row"):
+            order = 1 if load else -1
+            tensors = (ub.at((*point, row)), gm.at((*point, row)))[::order]
+            if whole and ub_gap == 0 and gm_gap == 0:
+                b.call("data_copy", *tensors, count=count * cols)
+            elif whole and divides(BLOCK, gm_gap) and highest(gm_gap // BLOCK) <= 65535:
+                src_gap, dst_gap = (gm_gap // BLOCK, ub_gap)[::order]
+                bursts = {"block_count": count, "block_len": blocks}
+                b.call("data_copy", *tensors, **bursts, src_gap=src_gap, dst_gap=dst_gap)
+            else:
+                src_gap, dst_gap = (gm_gap, ub_gap)[::order]
+                bursts = {"block_count": count, "block_len": cols * size, **padding}
+                b.call("data_copy_pad", *tensors, **bursts, src_stride=src_gap, dst_stride=dst_gap)

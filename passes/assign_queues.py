@@ -1,0 +1,160 @@
+"""`--assign-queues`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects import func, memref
+from xdsl.ir import Operation
+
+from tileopt.dialects.ascendc.pipe import (
+    AllocTensorOp,
+    DeQueOp,
+    EnQueOp,
+    FreeTensorOp,
+    TPipeOp,
+    TQueOp,
+)
+from tileopt.dialects.effects import Mode, Orders, Set, accesses, is_view, root_of
+from tileopt.dialects.kernel import address_of, ancestors, chip_of, target_of, walk
+from tileopt.dialects.types import buffer_of, is_buffer
+from tileopt.passes.analysis.liveness import lifetimes, plan_memory
+from tileopt.passes.builder import redirect
+from tileopt.passes.kernel_pass import KernelPass, tidy
+from tileopt.pto_isa.machine import Memory, Pipe
+
+MAX_QUEUES = 4
+"""For each position. Each queue holds a flag id, and sync needs some too."""
+
+
+@dataclass
+class _Statement:
+    """An op of a buffer's block, and how the ops within it use the buffer."""
+
+    op: Operation
+    pipes: set[tuple[Pipe | None, Mode]]
+    users: list[Operation]
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    alloc: memref.AllocOp
+    position: str
+    producers: Sequence[_Statement]
+    consumers: Sequence[_Statement]
+
+
+@dataclass(frozen=True)
+class AssignQueues(KernelPass):
+    """Turn each UB buffer that a GM copy fills or drains into a `TQue`, while all still fits."""
+
+    name = "assign-queues"
+
+    def run(self, kernel: func.FuncOp) -> None:
+        ops = walk(kernel)
+        if target_of(kernel) != "ascendc" or any(map(_is_by_hand, ops)):
+            return
+        chosen: list[_Candidate] = []
+        for candidate in filter(None, (_candidate(*item) for item in _statements(ops).items())):
+            if sum(other.position == candidate.position for other in chosen) < MAX_QUEUES:
+                chosen.append(candidate)
+        # A queue owns its memory for the whole kernel, so the largest goes first on overflow.
+        while chosen and not _fits(kernel, chosen):
+            chosen.remove(max(reversed(chosen), key=_bytes))
+        if not chosen:
+            return
+        pipe = pipe_of(kernel)
+        for candidate in reversed(chosen):
+            _enqueue(candidate, pipe)
+        tidy(kernel)
+
+
+def _is_by_hand(op: Operation) -> bool:
+    """Whether the author has placed or ordered something, which queues would upset."""
+    if isinstance(op, memref.AllocOp):
+        return address_of(op) is not None
+    flags = isinstance(op, Orders) and any(isinstance(o, Set) for o in op.orderings())
+    return flags or isinstance(op, TPipeOp)
+
+
+def _statements(ops: Sequence[Operation]) -> dict[memref.AllocOp, list[_Statement]]:
+    found: dict[memref.AllocOp, list[_Statement]] = {}
+    for op in (op for op in ops if not is_view(op)):
+        for root in dict.fromkeys(map(root_of, filter(is_buffer, op.operands))):
+            alloc = root.owner
+            if not isinstance(alloc, memref.AllocOp):
+                continue
+            outer = next(a for a in ancestors(op) if a.parent is alloc.parent)
+            statements = found.setdefault(alloc, [])
+            if not statements or statements[-1].op is not outer:
+                statements.append(_Statement(outer, set(), []))
+            statements[-1].users.append(op)
+            statements[-1].pipes |= {
+                (a.pipe, a.mode) for a in accesses(op) if root_of(a.buffer) is root
+            }
+    return found
+
+
+def _candidate(alloc: memref.AllocOp, statements: Sequence[_Statement]) -> _Candidate | None:
+    """A buffer suits a queue if copies fill it and then only V uses it, or the other way round."""
+    if buffer_of(alloc.memref).memory is not Memory.UB:
+        return None
+    on_v = {(Pipe.V, mode) for mode in (Mode.READ, Mode.WRITE, Mode.UPDATE)}
+    load, store = (Pipe.MTE2, Mode.WRITE), (Pipe.MTE3, Mode.READ)
+    loads = [i for i, s in enumerate(statements) if load in s.pipes]
+    stores = [i for i, s in enumerate(statements) if store in s.pipes]
+    if loads:
+        position, cut, first, second = "VECIN", loads[-1] + 1, {load, (Pipe.V, Mode.WRITE)}, on_v
+    elif stores:
+        position, cut, first, second = "VECOUT", stores[0], on_v, {store}
+    else:
+        return None
+    producers, consumers = statements[:cut], statements[cut:]
+    phases = ((producers, first), (consumers, second))
+    if not all(phase and all(s.pipes <= allowed for s in phase) for phase, allowed in phases):
+        return None
+    return _Candidate(alloc, position, producers, consumers)
+
+
+def _bytes(candidate: _Candidate) -> int:
+    return buffer_of(candidate.alloc.memref).bytes
+
+
+def _fits(kernel: func.FuncOp, chosen: Sequence[_Candidate]) -> bool:
+    chip = chip_of(kernel)
+    others = lifetimes(kernel, {candidate.alloc for candidate in chosen})
+    _, top = plan_memory(others, chip, Memory.UB, sum(map(_bytes, chosen)))
+    return top <= chip.memories[Memory.UB].usable
+
+
+def pipe_of(kernel: func.FuncOp) -> TPipeOp:
+    """The kernel's `TPipe`, which is added at the top if it has none."""
+    entry = kernel.body.block
+    if (pipe := next((op for op in entry.ops if isinstance(op, TPipeOp)), None)) is None:
+        assert entry.first_op is not None
+        entry.insert_op_before(pipe := TPipeOp(), entry.first_op)
+        pipe.location, pipe.result.name_hint = kernel.location, "pipe"
+    return pipe
+
+
+def _enqueue(candidate: _Candidate, pipe: TPipeOp) -> None:
+    alloc, block = candidate.alloc, candidate.alloc.parent
+    assert block is not None and pipe.parent is not None
+    name = alloc.memref.name_hint or "tile"
+    queue = TQueOp(pipe.result, candidate.position, 1, _bytes(candidate))
+    queue.location, queue.result.name_hint = alloc.location, f"{name}_queue"
+    pipe.parent.insert_op_after(queue, pipe)
+    phases = (
+        (candidate.producers, AllocTensorOp, EnQueOp),
+        (candidate.consumers, DeQueOp, FreeTensorOp),
+    )
+    for statements, take_op, give_op in phases:
+        take = take_op(queue.result, alloc.memref.type)
+        give = give_op(queue.result, take.result)
+        take.result.name_hint = name
+        take.location, give.location = statements[0].op.location, statements[-1].op.location
+        block.insert_op_before(take, statements[0].op)
+        block.insert_op_after(give, statements[-1].op)
+        for user in (user for statement in statements for user in statement.users):
+            redirect(user, alloc.memref, take.result)

@@ -1,0 +1,268 @@
+"""Builds IR from symbolic indices, and leaves out the control flow that they decide."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
+from typing import TypeVar
+
+from xdsl.dialects import arith, func, memref, scf
+from xdsl.dialects.builtin import AnyFloat, FloatAttr, IntegerAttr, UnrealizedConversionCastOp, i1
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.utils.hints import isa
+
+from tileopt.dialects.diagnostics import CompileError
+from tileopt.dialects.effects import root_of
+from tileopt.dialects.kernel import chip_of
+from tileopt.dialects.tile import RequireOp
+from tileopt.dialects.types import INDEX, Buffer, Number, scalar_type
+from tileopt.passes.algorithms.expr import (
+    Atom,
+    Condition,
+    Index,
+    highest,
+    leaf,
+    less,
+    lowest,
+    minimum,
+)
+from tileopt.passes.analysis.symbols import Symbols
+from tileopt.passes.analysis.windows import Window, window_of
+from tileopt.pto_isa.dtypes import DType
+
+OpT = TypeVar("OpT", bound=Operation)
+
+
+class Builder:
+    """Inserts ops before the op that is being rewritten, with that op's location.
+
+    Control flow is written with generators, which yield once for each body to build:
+
+        for row in builder.loop(rows):
+            for _ in builder.when(less(row, valid)):
+                ...
+
+    Repeated arithmetic is left for `tidy` to merge.
+    """
+
+    def __init__(self, kernel: func.FuncOp):
+        self.kernel = kernel
+        self.chip = chip_of(kernel)
+        self.symbols = Symbols()
+        self.op: Operation = kernel
+        """The op being rewritten."""
+        self._before: Operation | None = kernel
+        self.created: list[Operation] = []
+
+    def at(self, op: Operation) -> None:
+        self.op = self._before = op
+        self.created = []
+
+    def after(self, op: Operation) -> None:
+        """Build after `op` and what is built there, whatever becomes of the ops that follow."""
+        self.op = op
+        self.created = []
+        self._before = None
+
+    def refuse(self, message: str) -> CompileError:
+        return CompileError(self.op, message)
+
+    def insert(self, op: OpT, name: str | None = None) -> OpT:
+        if self._before is None:
+            Rewriter.insert_op(op, InsertPoint.after([self.op, *self.created][-1]))
+        else:
+            Rewriter.insert_op(op, InsertPoint.before(self._before))
+        op.location = self.op.location
+        if name is not None:
+            op.results[0].name_hint = name
+        self.created.append(op)
+        return op
+
+    def result(self, op: Operation, name: str | None = None) -> SSAValue:
+        return self.insert(op, name).results[0]
+
+    def alloc(self, buffer: Buffer, name: str | None) -> SSAValue:
+        return self.result(memref.AllocOp((), (), buffer.type), name)
+
+    def window(self, value: SSAValue) -> Window:
+        return window_of(value, self.symbols)
+
+    def constant(self, number: Number, type: Attribute = INDEX) -> SSAValue:
+        if isa(type, AnyFloat):
+            return self.result(arith.ConstantOp(FloatAttr(float(number), type)))
+        attr = IntegerAttr(int(number), type, truncate_bits=True)  # pyright: ignore
+        name = f"c{number}" if type == INDEX and number >= 0 else None
+        return self.result(arith.ConstantOp(attr), name)  # pyright: ignore
+
+    def signless(self, scalar: SSAValue, dtype: DType) -> SSAValue:
+        """A scalar for a tile of `dtype`, in a type that `arith` takes."""
+        return self.retyped(scalar, scalar_type(dtype))
+
+    def retyped(self, scalar: SSAValue, type: Attribute) -> SSAValue:
+        """An integer as the signless or unsigned type of its width."""
+        if scalar.type == type:
+            return scalar
+        return self.result(UnrealizedConversionCastOp.get([scalar], [type]))
+
+    def operand(self, index: Index) -> int | SSAValue:
+        """A literal, or a value that computes `index`."""
+        return index if isinstance(index, int) else self.value(index)
+
+    def value(self, index: Index) -> SSAValue:
+        if isinstance(index, int):
+            return self.constant(index)
+        parts: list[tuple[Atom | None, int]] = [*index.terms.items(), (None, index.constant)]
+        total: SSAValue | None = None
+        for atom, weight in sorted((p for p in parts if p[1]), key=lambda part: part[1] < 0):
+            scale = weight if total is None else abs(weight)
+            term = self.constant(scale) if atom is None else self._atom(atom)
+            if atom is not None and scale != 1:
+                term = self.result(arith.MuliOp(term, self.constant(scale)))
+            combine = arith.AddiOp if weight > 0 else arith.SubiOp
+            total = term if total is None else self.result(combine(total, term))
+        assert total is not None
+        if len(parts) > 2 or index.constant or parts[0][1] != 1:
+            self.symbols.remember(total, index)
+        return total
+
+    def _atom(self, atom: Atom) -> SSAValue:
+        match atom.key:
+            case SSAValue():
+                return atom.key
+            case (SSAValue() as buffer, int() as axis):
+                return self.result(memref.DimOp(buffer, self.constant(axis)))
+            case _:
+                pass
+        a, *rest = map(self.value, atom.operands)
+        if atom.operator == "assume":
+            return a
+        natural = lowest(atom.operands[0]) >= 0
+        divide = arith.DivSIOp if natural else arith.FloorDivSIOp
+        if atom.operator == "mod" and not natural:
+            whole = self.result(arith.MuliOp(self.result(divide(a, rest[0])), rest[0]))
+            return self.result(arith.SubiOp(a, whole), atom.hint)
+        ops = {"mul": arith.MuliOp, "div": divide, "mod": arith.RemSIOp}
+        ops |= {"min": arith.MinSIOp, "max": arith.MaxSIOp}
+        return self.result(ops[atom.operator](a, rest[0]), atom.hint)
+
+    def truth(self, condition: Condition) -> SSAValue:
+        if isinstance(condition, bool):
+            return self.constant(condition, i1)
+        tests = (
+            self.result(arith.CmpiOp(self.value(c.left), self.value(c.right), c.predicate))
+            for c in condition
+        )
+        return reduce(lambda a, b: self.result(arith.AndIOp(a, b)), tests)
+
+    def require(self, condition: Condition, message: str) -> None:
+        """Refuse the op if `condition` is false, or check it at run time if that is unknown."""
+        if condition is False:
+            raise self.refuse(message)
+        if condition is not True:
+            self.insert(RequireOp(self.truth(condition), message))
+
+    @contextmanager
+    def _inside(self, block: Block) -> Generator[None]:
+        block.add_op(end := scf.YieldOp())
+        end.location = self.op.location
+        outer, self._before = self._before, end
+        yield
+        self._before = outer
+
+    def loop(self, stop: Index, step: int = 1, name: str = "i") -> Iterator[Index]:
+        """Counts from 0. A loop that runs at most once becomes its body or a branch."""
+        if highest(stop) <= step:
+            yield from (0 for _ in self.when(less(0, stop)))
+            return
+        block = Block(arg_types=[INDEX])
+        block.args[0].name_hint = name
+        self.insert(scf.ForOp(self.value(0), self.value(stop), self.value(step), (), block))
+        last = highest(stop) - 1
+        index = leaf(
+            block.args[0], 0, last if last == float("inf") else last - last % step, step, stop
+        )
+        self.symbols.remember(block.args[0], index)
+        with self._inside(block):
+            yield index
+
+    def loops(self, shape: Sequence[Index]) -> Iterator[tuple[Index, ...]]:
+        """Every point of `shape`, in row-major order."""
+        if not shape:
+            yield ()
+            return
+        for index in self.loop(shape[0]):
+            yield from ((index, *rest) for rest in self.loops(shape[1:]))
+
+    def chunks(self, total: Index, limit: int, name: str = "i") -> Iterator[tuple[Index, Index]]:
+        """Starts and sizes that cover `total`, none larger than `limit`. A size may be zero."""
+        if highest(total) <= limit:
+            yield 0, total
+        elif isinstance(total, int):
+            whole = total - total % limit
+            yield from ((start, limit) for start in self.loop(whole, limit, name))
+            if total > whole:
+                yield whole, total - whole
+        else:
+            yield from ((at, minimum(total - at, limit)) for at in self.loop(total, limit, name))
+
+    def spans(self, total: Index, limit: int, name: str = "i") -> Iterator[tuple[Index, Index]]:
+        """Like `chunks`, for calls on which a size of zero is not defined."""
+        for start, size in self.chunks(total, limit, name):
+            yield from ((start, size) for _ in self.when(less(0, size)))
+
+    def when(self, condition: Condition) -> Iterator[None]:
+        if isinstance(condition, bool):
+            yield from [None] * condition
+            return
+        block = Block()
+        self.insert(scf.IfOp(self.truth(condition), (), Region(block)))
+        with self._inside(block):
+            yield
+
+    def branch(self, condition: Condition) -> Iterator[bool]:
+        """Yields True for the arm where `condition` holds, and False for the other."""
+        if isinstance(condition, bool):
+            yield condition
+            return
+        blocks = {True: Block(), False: Block()}
+        self.insert(scf.IfOp(self.truth(condition), (), *map(Region, blocks.values())))
+        for holds, block in blocks.items():
+            with self._inside(block):
+                yield holds
+
+
+def erase(op: Operation) -> None:
+    op.detach()
+    op.erase()
+
+
+def clone_before(
+    op: Operation, before: Operation, operands: dict[SSAValue, SSAValue] | None = None
+) -> SSAValue:
+    assert before.parent is not None
+    before.parent.insert_op_before(clone := op.clone(operands), before)
+    return clone.results[0]
+
+
+def redirect(user: Operation, root: SSAValue, new_root: SSAValue) -> None:
+    """Make `user` take `new_root` for `root`, through copies of any views between them."""
+    rebuilt = {root: new_root}
+
+    def rebuild(view: SSAValue) -> SSAValue:
+        if view not in rebuilt:
+            assert isinstance(view.owner, Operation)
+            source = view.owner.operands[0]
+            rebuilt[view] = clone_before(view.owner, user, {source: rebuild(source)})
+        return rebuilt[view]
+
+    for position, operand in enumerate(user.operands):
+        if root_of(operand) is root:
+            user.operands[position] = rebuild(operand)
+
+
+def replace_op(old: Operation, new: Operation) -> None:
+    """Put `new` in the place of `old`, with its location and the names of its results."""
+    new.location = old.location
+    Rewriter.replace_op(old, new)

@@ -1,0 +1,1 @@
+"""The rewrites that `--legalize-tiles` applies."""

@@ -1,0 +1,95 @@
+"""Splits each copy into steps that one data path can do."""
+
+from __future__ import annotations
+
+from xdsl.ir import Operation, SSAValue
+
+from tileopt.dialects.tile import CopyOp
+from tileopt.dialects.types import buffer_of
+from tileopt.passes.algorithms.expr import Index
+from tileopt.passes.analysis.windows import fit_rank, may_overlap
+from tileopt.passes.legalize.tiles import TileBuilder
+from tileopt.pto_isa.machine import Memory
+
+GM, UB = Memory.GM, Memory.UB
+
+
+def window_shapes(b: TileBuilder, op: CopyOp) -> tuple[tuple[Index, ...], tuple[Index, ...]]:
+    """The shape of the window in the source, and in the destination."""
+    shape = b.shape(op.src if op.shaped_by_source else op.dst)
+    other = shape if op.transpose is None else (*shape[:-2], shape[-1], shape[-2])
+    return (shape, other) if op.shaped_by_source else (other, shape)
+
+
+def offsets_to_views(b: TileBuilder, op: Operation) -> bool:
+    """Only GM clips a window, so on chip a window is a subview."""
+    if not isinstance(op, CopyOp):
+        return False
+    side, offsets = (op.src, op.src_offsets) if op.src_offsets else (op.dst, op.dst_offsets)
+    if not offsets or buffer_of(side).memory is GM:
+        return False
+    shape = window_shapes(b, op)[0 if op.src_offsets else 1]
+    view = b.slice(side, [b.symbols.of(v) for v in offsets], fit_rank(shape, len(offsets)))
+    src, dst = (view, op.dst) if op.src_offsets else (op.src, view)
+    b.insert(CopyOp(src, dst, pad=op.pad, switches=op.switches))
+    return True
+
+
+def route(b: TileBuilder, op: Operation) -> bool:
+    """Route the copies between GM and UB. Their paths neither convert nor transpose."""
+    if not isinstance(op, CopyOp):
+        return False
+    src, dst = buffer_of(op.src), buffer_of(op.dst)
+    if not {src.memory, dst.memory} <= {GM, UB}:
+        return False
+    if src.memory is dst.memory is UB:
+        return _within_ub(b, op)
+    changes = op.switches - {"atomic_add"}
+    if src.memory is not dst.memory and src.dtype is dst.dtype and not changes:
+        return False
+    src_shape, dst_shape = window_shapes(b, op)
+    value = op.src
+    if src.memory is GM:
+        value = b.temp(src.dtype, src_shape, "loaded")
+        b.insert(CopyOp(op.src, value, op.src_offsets, pad=op.pad))
+    if src.dtype is not dst.dtype or changes:
+        changed = op.dst if dst.memory is UB else b.temp(dst.dtype, dst_shape, "stored")
+        value = b.insert(CopyOp(value, changed, switches=changes)).dst
+    if dst.memory is GM:
+        b.insert(CopyOp(value, op.dst, (), op.dst_offsets, switches=op.switches - changes))
+    return True
+
+
+def _last_axes(b: TileBuilder, tile: SSAValue, rank: int) -> SSAValue:
+    shape = b.shape(tile)
+    return b.slice(tile, [0] * len(shape), shape, range(len(shape) - rank, len(shape)))
+
+
+def _within_ub(b: TileBuilder, op: CopyOp) -> bool:
+    source, result = buffer_of(op.src), buffer_of(op.dst)
+    steps = ["transpose"] * (op.transpose is not None)
+    steps += ["cast"] * (source.dtype is not result.dtype) + ["relu"] * (op.relu is not None)
+    if not steps:
+        if not may_overlap(b.window(op.src), b.window(op.dst)):
+            return False
+        if b.window(op.src) != b.window(op.dst):
+            b.copy(b.copy(op.src), op.dst)
+        return True
+    if steps[0] == "transpose" and min(source.rank, result.rank) < 2:
+        # One side is a vector, and a single row or column needs no transposing.
+        src, dst = (_as_vector(b, tile) for tile in (op.src, op.dst))
+        b.insert(CopyOp(src, dst, switches=op.switches - {"transpose"}))
+        return True
+    value, out = (_last_axes(b, t, min(source.rank, result.rank)) for t in (op.src, op.dst))
+    for name in steps:
+        keeps_type = name == "transpose" and source.dtype is not result.dtype
+        value = b.compute(
+            name, value, out=b.temp(source.dtype, b.shape(out)) if keeps_type else out
+        )
+    return True
+
+
+def _as_vector(b: TileBuilder, tile: SSAValue) -> SSAValue:
+    shape = b.shape(tile)
+    long_axes = [axis for axis, extent in enumerate(shape) if extent != 1]
+    return b.slice(tile, [0] * len(shape), shape, long_axes[-1:] or range(len(shape))[-1:])

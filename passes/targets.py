@@ -1,0 +1,38 @@
+"""What the shared passes need to know about each target."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from xdsl.ir import Operation
+
+from tileopt.dialects.ascendc import CALLS
+from tileopt.dialects.ascendc.sync import ALL_PIPES
+from tileopt.dialects.effects import Barrier, Ordering, Set
+from tileopt.pto_isa.machine import PIPE_PRESET_FLAGS, Event, Pipe, Unit, event_name
+
+
+@dataclass(frozen=True)
+class Target:
+    spell: Callable[[Ordering], Operation]
+    """The op for a flag with a hardware id, or for a barrier."""
+    held_ids: Mapping[Unit, Mapping[Event, int]]
+    """How many ids of each event the target's own calls may be using."""
+
+
+def _spell_ascendc(ordering: Ordering) -> Operation:
+    if isinstance(ordering, Barrier):
+        return CALLS["pipe_barrier"].of(pipe=ordering.pipe or ALL_PIPES)
+    assert isinstance(ordering.key, int)
+    call = CALLS["set_flag" if isinstance(ordering, Set) else "wait_flag"]
+    return call.of(event=event_name(ordering.event), id=ordering.key)
+
+
+TARGETS = {
+    "ascendc": Target(
+        _spell_ascendc,
+        # Library calls borrow an id to order their scalar and vector parts.
+        {**PIPE_PRESET_FLAGS, Unit.VECTOR: {(Pipe.S, Pipe.V): 1, (Pipe.V, Pipe.S): 1}},
+    ),
+}
