@@ -1,0 +1,1 @@
+"""The simulator. It is the compiler's judge, so it shares no reasoning with the passes."""

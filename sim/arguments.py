@@ -1,0 +1,91 @@
+"""Binds the caller's arrays and numbers to a kernel's arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import func
+from xdsl.ir import SSAValue
+
+from tileopt.dialects.diagnostics import SimulationError
+from tileopt.dialects.scalars import width_of
+from tileopt.dialects.tile.spec import compatible
+from tileopt.dialects.types import buffer_of, dtype_of, is_buffer
+from tileopt.pto_isa.dtypes import BF16, I4
+from tileopt.pto_isa.machine import Memory
+from tileopt.sim.memory import Storage, Tensor
+from tileopt.sim.numerics import NUMPY, Array
+from tileopt.sim.scalars import from_number
+
+
+def label(argument: SSAValue, position: int) -> str:
+    return f"argument {position}" + (f" (%{argument.name_hint})" if argument.name_hint else "")
+
+
+def require_count(kernel: func.FuncOp, count: int) -> None:
+    if count != len(arguments := kernel.body.block.args):
+        names = ", ".join(f"%{argument.name_hint or i}" for i, argument in enumerate(arguments))
+        message = f"the kernel takes {len(arguments)} arguments ({names}), but was given {count}"
+        raise SimulationError(kernel, message)
+
+
+def bind(kernel: func.FuncOp, given: Sequence[Any]) -> list[Any]:
+    """The run-time value of each argument. Tensors are private copies of the arrays."""
+    require_count(kernel, len(given))
+    bound: list[Any] = []
+    for position, (argument, value) in enumerate(zip(kernel.body.block.args, given, strict=True)):
+        try:
+            bound.append((_tensor if is_buffer(argument) else _scalar)(argument, value))
+        except ValueError as error:
+            raise SimulationError(kernel, f"{label(argument, position)} {error}") from None
+    return bound
+
+
+def _tensor(argument: SSAValue, given: Any) -> Tensor:
+    buffer = buffer_of(argument)
+    if not isinstance(given, np.ndarray):
+        raise ValueError(f"must be an array of {buffer}, found {type(given).__name__}")
+    array: Array = np.asarray(given)  # pyright: ignore[reportUnknownArgumentType]
+    native = np.array(array, array.dtype.newbyteorder("="), order="C")
+    # NumPy's files have no bf16: it is saved as two raw bytes, or by hand as its bits.
+    raw_bf16 = buffer.dtype is BF16 and native.dtype in (np.dtype("V2"), np.dtype(np.uint16))
+    if (native.dtype != NUMPY[buffer.dtype] and not raw_bf16) or not compatible(
+        native.shape, buffer.shape
+    ):
+        found = "x".join([*map(str, array.shape), array.dtype.name])
+        raise ValueError(f"must be an array of {buffer} ({buffer.dtype.numpy}), found {found}")
+    data = _nibbles(native.ravel()) if buffer.dtype is I4 else native.reshape(-1).view(np.uint8)
+    return Tensor.dense(Storage(Memory.GM, data), 0, data.size, buffer.dtype, array.shape, argument)
+
+
+def _nibbles(values: Array) -> Array:
+    """i4 values, given one to a byte, packed with the earlier of two in the low half."""
+    if values.size and not -8 <= values.min() <= values.max() <= 7:
+        raise ValueError("holds i4, so its values must be from -8 to 7")
+    pairs = np.pad(values.view(np.uint8) & 15, (0, values.size % 2)).reshape(-1, 2)
+    return pairs[:, 0] | pairs[:, 1] << 4
+
+
+def contents(tensor: Tensor, like: Array) -> Array:
+    """What a bound tensor holds, in the type of the array that it was bound from."""
+    if tensor.dtype is I4:
+        return like
+    return tensor.storage.data.view(like.dtype.newbyteorder("=")).reshape(like.shape)
+
+
+def _scalar(argument: SSAValue, given: Any) -> Any:
+    dtype, bits = dtype_of(argument.type), width_of(argument.type)
+    if isinstance(given, np.generic | np.ndarray) and not np.ndim(given):  # pyright: ignore
+        given = given.item()
+    if dtype is not None and dtype.is_float:
+        fits = isinstance(given, Real)
+    else:
+        low = 0 if bits == 1 or (dtype and dtype.kind == "unsigned") else -(2 ** (bits - 1))
+        fits = isinstance(given, Integral) and low <= int(given) < low + 2**bits
+    if not fits:
+        found = "an array" if isinstance(given, np.ndarray) else repr(given)
+        raise ValueError(f"must be a number that fits {argument.type}, found {found}")
+    return from_number(given, argument.type)

@@ -1,0 +1,29 @@
+"""What each call does to raw bytes. A key is an op's name, or that and the name of one form."""
+
+from collections.abc import Callable
+from typing import Any
+
+from tileopt.dialects.call import CallOp
+from tileopt.dialects.instruction import Form, Instruction
+from tileopt.sim.ascendc import copies, cube, library, pipe, rearrange, vector
+from tileopt.sim.buffers import Action
+from tileopt.sim.calls import Semantics, call_action
+
+SEMANTICS: dict[str, Semantics] = {
+    **copies.SEMANTICS,
+    **cube.SEMANTICS,
+    **vector.SEMANTICS,
+    **rearrange.SEMANTICS,
+    **library.SEMANTICS,
+    **pipe.SEMANTICS,
+}
+
+
+def semantics_of(instruction: Instruction, form: Form) -> Semantics:
+    return SEMANTICS.get(f"{instruction.name}.{form.name}") or SEMANTICS[instruction.name]
+
+
+ACTIONS: dict[type, Callable[[Any], Action]] = {
+    CallOp: lambda op: call_action(op, semantics_of(op.instruction, op.form)),
+    **pipe.ACTIONS,
+}

@@ -1,0 +1,64 @@
+"""What the library calls do. Each leaves its scratch undefined."""
+
+from __future__ import annotations
+
+from tileopt.dialects.instruction import Arguments
+from tileopt.pto_isa.machine import BLOCK, Pipe, round_up
+from tileopt.sim.ascendc.pipe import borrow_flag
+from tileopt.sim.ascendc.vector import function
+from tileopt.sim.calls import Semantics, require_apart
+from tileopt.sim.core import Core
+from tileopt.sim.memory import Data, Span, Tensor, merged_taint
+from tileopt.sim.tile.shaping import reduced
+
+
+def use_scratch(core: Core, tmp: Tensor, *spans: Span) -> None:
+    """Spoil all of `tmp`, after checking that no two of the call's tensors overlap."""
+    scratch = tmp.rows(1, 0, tmp.remaining)
+    require_apart(scratch, *spans)
+    core.clobber(scratch)
+
+
+def _elementwise(name: str) -> Semantics:
+    def run(core: Core, a: Arguments) -> None:
+        names = [name for name in ("dst", "src", "src0", "src1") if hasattr(a, name)]
+        dst, *sources = (getattr(a, name).span((a.count,)) for name in names)
+        use_scratch(core, a.tmp, dst, *sources)
+        inputs = [core.read(span) for span in sources]
+        values = function(name)(a, [data.values for data in inputs])
+        core.write(dst, Data(values, merged_taint(*(data.taint for data in inputs))))
+
+    return run
+
+
+def _reduce(kind: str) -> Semantics:
+    def run(core: Core, a: Arguments) -> None:
+        src = a.src.span((a.rows, a.cols), (round_up(a.cols * a.T.size, BLOCK), a.T.size))
+        count = a.rows if a.pattern == "AR" else a.cols
+        blocks = a.dst.span((round_up(count, a.T.block),))
+        use_scratch(core, a.tmp, blocks, src)
+        result = reduced(kind, core.read(src), a.T, 1 if a.pattern == "AR" else 0)
+        core.clobber(blocks)
+        core.write(a.dst.span((count,)), result)
+
+    return run
+
+
+def _broadcast(core: Core, a: Arguments) -> None:
+    dst, src = a.dst.span((a.rows, a.cols)), a.src.span((a.src_rows, a.src_cols))
+    use_scratch(core, a.tmp, dst, src)
+    if a.src_rows * a.src_cols == 1:
+        borrow_flag(core, (Pipe.V, Pipe.S))
+        borrow_flag(core, (Pipe.S, Pipe.V))
+    core.write(dst, core.read(src))
+
+
+_SAME_NAME = ("sigmoid", "sin", "cos", "round", "clamp_min", "clamp_max")
+
+SEMANTICS: dict[str, Semantics] = {
+    **{name: _elementwise(name) for name in _SAME_NAME},
+    "power": _elementwise("pow"),
+    "xor": _elementwise("bitwise_xor"),
+    **{f"reduce_{kind}": _reduce(kind) for kind in ("sum", "max", "min")},
+    "broadcast": _broadcast,
+}

@@ -1,0 +1,175 @@
+"""The ops that make buffers and views, and scalar access to their elements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import memref
+from xdsl.ir import SSAValue
+
+from tileopt.dialects.diagnostics import name_of
+from tileopt.dialects.kernel import address_of
+from tileopt.dialects.tile import CoreQueryOp, ReinterpretOp, RequireOp, WindowOp
+from tileopt.dialects.types import buffer_of, dense_strides
+from tileopt.dialects.verify import kept_axes, subview_parts
+from tileopt.pto_isa.machine import Pipe
+from tileopt.sim.core import Core
+from tileopt.sim.faults import Fault, Undefined
+from tileopt.sim.memory import Data, Span, Storage, Tensor
+from tileopt.sim.numerics import scalar
+
+Action = Callable[..., Any]
+"""Runs one op, given the core and the op's operands, and returns its result if it has one."""
+
+
+def _alloc(op: memref.AllocOp) -> Action:
+    buffer, address = buffer_of(op.memref), address_of(op)
+    shape, strides, size = buffer.static_shape, buffer.static_strides, buffer.bytes
+
+    def run(core: Core) -> Tensor:
+        storage = (
+            Storage.undefined(buffer.memory, size)
+            if address is None
+            else core.memory(buffer.memory)
+        )
+        start = address or 0
+        return core.claim(
+            Tensor(storage, start, buffer.dtype, shape, strides, start, start + size, op.memref)
+        )
+
+    return run
+
+
+def _subview(op: memref.SubviewOp) -> Action:
+    parts, kept = subview_parts(op), kept_axes(op)
+
+    def run(core: Core, source: Tensor, *dynamic: int) -> Tensor:
+        given = iter(dynamic)
+        offsets, sizes, steps = (
+            [next(given) if isinstance(n, SSAValue) else n for n in part] for part in parts
+        )
+        for axis, (start, size, step) in enumerate(zip(offsets, sizes, steps, strict=True)):
+            last = start + (size - 1) * step
+            if size < 0 or (size > 0 and (start < 0 or last >= source.shape[axis])):
+                raise Fault(
+                    f"out of bounds: the subview covers {start} to {last} on axis {axis}, where "
+                    f"{name_of(source.value)} has {source.shape[axis]} elements"
+                )
+        offset = sum(start * stride for start, stride in zip(offsets, source.strides, strict=True))
+        return source.view(
+            offset, [sizes[a] for a in kept], [source.strides[a] * steps[a] for a in kept]
+        )
+
+    return run
+
+
+def _reinterpret(op: ReinterpretOp | memref.ViewOp) -> Action:
+    buffer = buffer_of(op.result)
+    shape, dtype = buffer.static_shape, buffer.dtype
+    size = dtype.bytes(int(np.prod(shape)))
+
+    def run(core: Core, source: Tensor, shift: int = 0) -> Tensor:
+        if not 0 <= shift <= source.remaining - size:
+            raise Fault(f"out of bounds: {buffer} at byte {shift} leaves {name_of(source.value)}")
+        if shift % max(1, dtype.size):
+            raise Fault(f"misaligned: a view of {dtype} cannot start at byte {shift}")
+        address = source.address + shift
+        return Tensor(
+            source.storage,
+            address,
+            dtype,
+            shape,
+            dense_strides(shape),
+            source.start,
+            source.end,
+            source.value,
+        )
+
+    return run
+
+
+def _window(core: Core, source: Tensor, *origin: int) -> Tensor:
+    offset = sum(int(at) * stride for at, stride in zip(origin, source.strides, strict=True))
+    return source.view(offset, [int(np.prod(source.shape)) - offset], [1])
+
+
+def _element(tensor: Tensor, indices: Sequence[int]) -> Span:
+    for axis, (index, extent) in enumerate(zip(indices, tensor.shape, strict=True)):
+        if not 0 <= index < extent:
+            raise Fault(
+                f"out of bounds: index {index} on axis {axis}, where {name_of(tensor.value)} has "
+                f"{extent} elements"
+            )
+    return tensor.at(
+        sum(i * stride for i, stride in zip(indices, tensor.strides, strict=True))
+    ).span(())
+
+
+def _load(op: memref.LoadOp) -> Action:
+    def run(core: Core, tensor: Tensor, *indices: int) -> Any:
+        loaded: list[Data] = []
+        core.issue(op, Pipe.S, lambda: loaded.append(core.read(_element(tensor, indices))))
+        [(value, taint)] = loaded
+        if core.launch.trace is not None:
+            core.launch.trace.append(
+                (core.index, op, {"at": _element(tensor, indices), "value": value.copy()})
+            )
+        if taint is not None:
+            return Undefined(int(taint))
+        return value[()] if tensor.dtype.is_float else int(value)
+
+    return run
+
+
+def _store(op: memref.StoreOp) -> Action:
+    def run(core: Core, value: Any, tensor: Tensor, *indices: int) -> None:
+        poison = value.origin if isinstance(value, Undefined) else 0
+        data = Data(scalar(0 if poison else value, tensor.dtype))
+        core.issue(op, Pipe.S, lambda: core.write(_element(tensor, indices), data), poison)
+        if core.launch.trace is not None:
+            stored = None if poison else data.values
+            core.launch.trace.append(
+                (core.index, op, {"at": _element(tensor, indices), "value": stored})
+            )
+
+    return run
+
+
+def _dim(core: Core, tensor: Tensor, axis: int) -> int:
+    return tensor.shape[axis]
+
+
+def _require(op: RequireOp) -> Action:
+    def run(core: Core, holds: int) -> None:
+        if not holds:
+            raise Fault(op.message.data)
+
+    return run
+
+
+def _core_query(op: CoreQueryOp) -> Action:
+    def run(core: Core) -> int:
+        return core.launch.cores if op.COUNTS else core.index
+
+    return run
+
+
+def _dealloc(core: Core, tensor: Tensor) -> None:
+    """Lowering frees a buffer after its last use, wherever this stands."""
+
+
+ACTIONS: dict[type, Callable[[Any], Action]] = {
+    memref.AllocOp: _alloc,
+    memref.DeallocOp: lambda _: _dealloc,
+    memref.SubviewOp: _subview,
+    memref.ViewOp: _reinterpret,
+    memref.DimOp: lambda _: _dim,
+    memref.LoadOp: _load,
+    memref.StoreOp: _store,
+    ReinterpretOp: _reinterpret,
+    WindowOp: lambda _: _window,
+    RequireOp: _require,
+    CoreQueryOp: _core_query,
+}

@@ -1,0 +1,165 @@
+"""One core: its memories, and the reads and writes that its instructions make."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from tileopt.dialects.diagnostics import name_of
+from tileopt.pto_isa.chips import Chip
+from tileopt.pto_isa.dtypes import DType
+from tileopt.pto_isa.machine import Memory, Pipe, Unit
+from tileopt.sim.faults import Fault, UndefinedUse
+from tileopt.sim.flags import Flags
+from tileopt.sim.hazards import Hazards
+from tileopt.sim.memory import UNATTRIBUTED, Data, Span, Storage, Tensor, merged_taint
+from tileopt.sim.numerics import NUMPY, Array, apply
+from tileopt.sim.sharing import CACHE, Sharing
+
+Trace = list[tuple[int, Operation, dict[str, Any]]]
+"""Each call that ran: its core, its op, and its arguments."""
+
+
+@dataclass
+class Launch:
+    """What the cores of one run share."""
+
+    kernel: Operation
+    chip: Chip
+    unit: Unit
+    cores: int
+    is_lowered: bool
+    concurrent: bool
+    """Whether pipes run side by side. Before sync is inserted, a kernel means program order."""
+    trace: Trace | None = None
+    sharing: Sharing = field(default_factory=Sharing)
+    origins: dict[SSAValue, int] = field(default_factory=dict[SSAValue, int])
+    """The number with which each buffer marks its undefined bytes."""
+
+    def origin_of(self, buffer: SSAValue) -> int:
+        return self.origins.setdefault(buffer, min(len(self.origins) + 1, UNATTRIBUTED))
+
+
+class Core:
+    def __init__(self, launch: Launch, index: int):
+        self.launch = launch
+        self.index = index
+        self.hazards = Hazards()
+        self.flags = Flags(launch.unit, self.hazards)
+        self.op = launch.kernel
+        """The op that is running, on `pipe`."""
+        self.pipe = Pipe.S
+        self.modes: Mapping[str, Any] = {}
+        """Mode registers. An instruction runs with those that held when it was issued."""
+        self.poison: Array | None = None
+        """The taint of the running op's scalar arguments."""
+        self.at_exit: list[Callable[[], None]] = []
+        self.objects: dict[type, Any] = {}
+        """State that a target keeps for the core, by its class."""
+        self._memories: dict[Memory, Storage] = {}
+        self._claimed: set[tuple[SSAValue, int]] = set()
+
+    def memory(self, memory: Memory) -> Storage:
+        if memory not in self._memories:
+            if memory.unit is not self.launch.unit and self.launch.is_lowered:
+                raise Fault(f"a {self.launch.unit} core has no {memory}")
+            size = self.launch.chip.memories[memory].usable
+            self._memories[memory] = Storage.undefined(memory, size)
+        return self._memories[memory]
+
+    def claim(self, tensor: Tensor) -> Tensor:
+        """Attribute the bytes of a new buffer that are still undefined to it, for messages."""
+        if tensor.end > tensor.storage.data.size:
+            raise Fault(
+                f"{tensor.storage.memory} overflows: {name_of(tensor.value)} ends at byte "
+                f"{tensor.end}, but {self.launch.chip.name} has {tensor.storage.data.size}"
+            )
+        is_private = tensor.storage is not self._memories.get(tensor.storage.memory)
+        if is_private or (tensor.value, tensor.start) not in self._claimed:
+            self._claimed.add((tensor.value, tensor.start))
+            assert tensor.storage.shadow is not None
+            shadow = tensor.storage.shadow[tensor.start : tensor.end]
+            shadow[shadow == UNATTRIBUTED] = self.launch.origin_of(tensor.value)
+        return tensor
+
+    def issue(self, op: Operation, pipe: Pipe, work: Callable[[], None], poison: int = 0) -> None:
+        """Run `work` as one instruction of `pipe`, as soon as that pipe is not waiting."""
+        modes = self.modes
+
+        def run() -> None:
+            outer = self.op, self.modes
+            self.op, self.pipe, self.modes = op, pipe, modes
+            self.poison = np.array(poison, np.uint8) if poison else None
+            self.hazards.tick += 1
+            try:
+                work()
+            except Fault as fault:
+                fault.op = fault.op or op
+                raise
+            self.op, self.modes = outer
+
+        self.flags.submit(pipe, run)
+
+    def set_mode(self, **modes: Any) -> None:
+        self.modes = {**self.modes, **modes}
+
+    def read(self, span: Span, self_ordered: bool = False) -> Data:
+        """The data in `span`. Its values are a view of memory, not a copy."""
+        if span.tensor.storage.memory is Memory.GM:
+            cached = self.pipe is Pipe.S and self.launch.is_lowered
+            self.launch.sharing.record(CACHE if cached else self.index, self.op, span, "reads")
+        if self.launch.concurrent:
+            self.hazards.access(self.op, self.pipe, span, False, self_ordered)
+        return span.load()
+
+    def write(
+        self, span: Span, data: Data, self_ordered: bool = False, add: DType | None = None
+    ) -> None:
+        """Store `data`, which may broadcast. To GM, `add` makes it an atomic add of that type."""
+        data = Data(data.values, merged_taint(data.taint, self.poison))
+        if span.tensor.storage.memory is Memory.GM:
+            data = self._for_gm(span, data, add or self.modes.get("atomic"))
+        if self.launch.concurrent:
+            self.hazards.access(self.op, self.pipe, span, True, self_ordered)
+        span.store(data)
+
+    def clobber(self, span: Span) -> None:
+        """Write something unspecified, as calls do to their scratch and to the ends of blocks."""
+        origin = np.array(self.launch.origin_of(span.tensor.value), np.uint8)
+        self.write(
+            span, Data(np.full(span.dtype.size, 0xFF, np.uint8).view(span.values.dtype)[0], origin)
+        )
+
+    def _for_gm(self, span: Span, data: Data, add: DType | None) -> Data:
+        if data.taint is not None and (taint := np.broadcast_to(data.taint, span.shape)).any():
+            place = np.unravel_index(np.argmax(taint != 0), span.shape)
+            byte = span.address + sum(int(i) * s for i, s in zip(place, span.strides, strict=True))
+            element = byte * 8 // span.tensor.dtype.bits
+            message = (
+                f"undefined data reaches gm, at element {element} of {name_of(span.tensor.value)}"
+            )
+            raise UndefinedUse(message, int(taint[place]))
+        if self.pipe is Pipe.S and self.launch.is_lowered:
+            raise Fault("a scalar store to gm stays in the scalar cache; copy it from ub")
+        self.launch.sharing.record(
+            self.index, self.op, span, "writes" if add is None else "adds to"
+        )
+        if add is None or not span.values.size:
+            return data
+        if span.dtype is not add and span.shape[-1] * span.dtype.size % add.size:
+            raise Fault(f"an atomic add of {add} needs whole elements of it")
+        both = (
+            np.array(np.broadcast_to(x, span.shape), order="C") for x in (span.values, data.values)
+        )
+        return Data(apply(np.add, add, *(x.view(NUMPY[add]) for x in both)).view(span.values.dtype))
+
+    def finish(self) -> None:
+        for action in self.at_exit:
+            action()
+        self.flags.finish()
+        if self.modes.get("atomic") is not None:
+            raise Fault("atomic add is left on, and would leak into the next kernel")

@@ -1,0 +1,115 @@
+"""Compiles a kernel once to a Python function, which each core then runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from types import TracebackType
+from typing import Any
+
+from xdsl.dialects import arith, func, scf
+from xdsl.ir import Block, Operation, SSAValue
+
+from tileopt.dialects.diagnostics import SimulationError, describe
+from tileopt.dialects.scalars import is_scalar_op, is_scalar_type
+from tileopt.dialects.types import INDEX, constant_of
+from tileopt.sim import ascendc, buffers, tile
+from tileopt.sim.faults import Fault
+from tileopt.sim.scalars import evaluator, from_number
+
+_ACTIONS = {**buffers.ACTIONS, **tile.ACTIONS, **ascendc.ACTIONS}
+_INLINE = {arith.AddiOp: "+", arith.SubiOp: "-"}
+_MAX_LOOPS = 16
+"""Python compiles at most 20 nested loops in one function."""
+
+
+def _steps(start: int, stop: int, step: int) -> range:
+    if step <= 0:
+        raise Fault(f"a loop's step must be positive, found {step}")
+    return range(start, stop, step)
+
+
+class Program:
+    """The generated code holds no text of the kernel's: every name in it is made here."""
+
+    def __init__(self, kernel: func.FuncOp):
+        self._lines: list[tuple[str, Operation]] = []
+        self._names: dict[SSAValue, str] = {}
+        self._globals: dict[str, Any] = {"steps": _steps}
+        block = kernel.body.block
+        self._add(0, f"def kernel(core, {self._tuple(block.args)}):", kernel)
+        self._block(block, 1, 0, ())
+        exec(compile("\n".join(line for line, _ in self._lines), "<kernel>", "exec"), self._globals)
+        self.run: Callable[..., None] = self._globals["kernel"]
+
+    def op_at(self, traceback: TracebackType | None) -> Operation:
+        """The op that was running when an exception was raised."""
+        line = 1
+        while traceback is not None:
+            if traceback.tb_frame.f_globals is self._globals:
+                line = traceback.tb_lineno
+            traceback = traceback.tb_next
+        return self._lines[line - 1][1]
+
+    def _add(self, depth: int, text: str, op: Operation) -> None:
+        self._lines.append((" " * depth + text, op))
+
+    def _name(self, value: SSAValue) -> str:
+        return self._names.setdefault(value, f"v{len(self._names)}")
+
+    def _tuple(self, values: Iterable[SSAValue]) -> str:
+        return "".join(f"{self._name(value)}, " for value in values)
+
+    def _assign(
+        self, depth: int, targets: Sequence[SSAValue], values: Iterable[SSAValue], op: Operation
+    ) -> None:
+        self._add(
+            depth, f"{self._tuple(targets)}= {self._tuple(values)}" if targets else "pass", op
+        )
+
+    def _global(self, value: Any) -> str:
+        self._globals[name := f"g{len(self._globals)}"] = value
+        return name
+
+    def _block(self, block: Block, depth: int, loops: int, yielded: Sequence[SSAValue]) -> None:
+        for op in block.ops:
+            if isinstance(op, scf.YieldOp | func.ReturnOp):
+                self._assign(depth, yielded, op.operands, op)
+            elif isinstance(op, scf.ForOp):
+                self._loop(op, depth, loops)
+            elif isinstance(op, scf.IfOp):
+                for heading, region in zip(
+                    (f"if {self._name(op.cond)}:", "else:"), op.regions, strict=True
+                ):
+                    if region.blocks:
+                        self._add(depth, heading, op)
+                        self._block(region.block, depth + 1, loops, op.results)
+            elif isinstance(op, arith.ConstantOp) and is_scalar_type(op.result.type):
+                self._names[op.result] = self._global(
+                    from_number(constant_of(op.result), op.result.type)
+                )
+            else:
+                target = "".join(f"{self._name(result)} = " for result in op.results)
+                self._add(depth, target + self._expression(op), op)
+
+    def _loop(self, op: scf.ForOp, depth: int, loops: int) -> None:
+        if loops == _MAX_LOOPS:
+            self._add(depth, "def inner():", op)
+            self._loop(op, depth + 1, 0)
+            self._add(depth + 1, f"return ({self._tuple(op.results)})", op)
+            self._add(depth, f"({self._tuple(op.results)}) = inner()", op)
+            return
+        counter, *carried = op.body.block.args
+        self._assign(depth, carried, op.iter_args, op)
+        self._add(depth, f"for {self._name(counter)} in steps({self._tuple(op.operands[:3])}):", op)
+        self._block(op.body.block, depth + 1, loops + 1, carried)
+        self._assign(depth, op.results, carried, op)
+
+    def _expression(self, op: Operation) -> str:
+        if type(op) in _INLINE and op.results[0].type == INDEX:
+            return f" {_INLINE[type(op)]} ".join(map(self._name, op.operands))
+        if isinstance(op, arith.SelectOp) or is_scalar_op(op):
+            return f"{self._global(evaluator(op))}({self._tuple(op.operands)})"
+        for kind in type(op).__mro__:
+            if kind in _ACTIONS:
+                return f"{self._global(_ACTIONS[kind](op))}(core, {self._tuple(op.operands)})"
+        raise SimulationError(op, f"the simulator cannot run {describe(op)}")

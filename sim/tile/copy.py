@@ -1,0 +1,88 @@
+"""What `tile.copy` means."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tileopt.dialects.diagnostics import name_of
+from tileopt.dialects.tile import CopyOp
+from tileopt.pto_isa.machine import Memory, Pipe
+from tileopt.sim.buffers import Action
+from tileopt.sim.core import Core
+from tileopt.sim.faults import Fault, Undefined
+from tileopt.sim.memory import Data, Span, Tensor
+from tileopt.sim.numerics import FUNCTIONS, apply, convert, scalar
+from tileopt.sim.tile.shaping import transposed
+
+
+def _window(
+    tensor: Tensor, offsets: Sequence[int], shape: Sequence[int]
+) -> tuple[Span, tuple[int, ...], tuple[slice, ...]]:
+    """What a window holds of a tensor, the window's shape in its axes, and where in it that lies."""
+    rank = len(tensor.shape)
+    shape = (*(1,) * (rank - len(shape)), *shape[max(0, len(shape) - rank) :])
+    starts = offsets or [0] * rank
+    inside: list[slice] = []
+    for axis, (start, size, extent) in enumerate(zip(starts, shape, tensor.shape, strict=True)):
+        first = min(max(-start, 0), size)
+        inside.append(slice(first, min(max(extent - start, first), size)))
+        fits = inside[-1] == slice(0, size) and (bool(offsets) or size == extent)
+        if not fits and tensor.storage.memory is not Memory.GM:
+            raise Fault(
+                f"out of bounds: the window covers {start} to {start + size - 1} on axis {axis}, "
+                f"where {name_of(tensor.value)} has {extent} elements"
+            )
+    places = zip(starts, inside, tensor.strides, strict=True)
+    offset = sum((start + part.start) * stride for start, part, stride in places)
+    valid = tensor.view(offset, [part.stop - part.start for part in inside], tensor.strides)
+    return valid.whole(), shape, tuple(inside)
+
+
+def _padded(data: Data, shape: Sequence[int], inside: tuple[slice, ...], pad: Data) -> Data:
+    if data.values.shape == tuple(shape):
+        return data
+    values = np.full(shape, pad.values)
+    values[inside] = data.values
+    if pad.taint is None:
+        return Data(values)
+    taint = np.full(shape, pad.taint)
+    taint[inside] = 0
+    return Data(values, taint)
+
+
+def copy_action(op: CopyOp) -> Action:
+    switches, by_source = op.switches, op.shaped_by_source
+    cuts = len(op.src_offsets), len(op.src_offsets) + len(op.dst_offsets)
+
+    def run(core: Core, src: Tensor, dst: Tensor, *rest: Any) -> None:
+        shape = other = (src if by_source else dst).shape
+        if "transpose" in switches:
+            other = (*shape[:-2], shape[-1], shape[-2])
+        src_shape, dst_shape = (shape, other) if by_source else (other, shape)
+        [pad] = rest[cuts[1] :] or [0]
+        fill = (
+            Data(scalar(0, src.dtype), np.array(pad.origin, np.uint8))
+            if isinstance(pad, Undefined)
+            else Data(scalar(pad, src.dtype))
+        )
+
+        def work() -> None:
+            span, full, inside = _window(src, rest[: cuts[0]], src_shape)
+            data = _padded(core.read(span), full, inside, fill).moved(
+                lambda x: x.reshape(src_shape)
+            )
+            if "transpose" in switches:
+                data = transposed(data)
+            values = convert(data.values, src.dtype, dst.dtype)
+            if "relu" in switches:
+                values = apply(FUNCTIONS["relu"], dst.dtype, values)
+            span, full, inside = _window(dst, rest[cuts[0] : cuts[1]], dst_shape)
+            data = Data(values, data.taint).moved(lambda x: x.reshape(full)[inside])
+            core.write(span, data, add=dst.dtype if "atomic_add" in switches else None)
+
+        core.issue(op, Pipe.V, work)
+
+    return run
