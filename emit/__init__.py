@@ -1,0 +1,1 @@
+"""C++ printers. They decide nothing: one op is one call."""

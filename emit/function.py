@@ -1,0 +1,263 @@
+"""Prints one kernel: control flow, scalars and calls. A target adds its buffers and objects."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from xdsl.dialects import func, memref, scf
+from xdsl.ir import Block, Operation, SSAValue
+
+from tileopt.dialects.call import CallOp
+from tileopt.dialects.diagnostics import CompileError, describe
+from tileopt.dialects.instruction import Choice, Flag, Ref, Scalar
+from tileopt.dialects.kernel import unit_of
+from tileopt.dialects.scalars import is_scalar_op
+from tileopt.dialects.tile import RequireOp, WindowOp
+from tileopt.dialects.types import buffer_of, constant_of, dtype_of, is_buffer
+from tileopt.emit.code import Code, binary, call, integer, unary, wrapped
+from tileopt.emit.names import Names, comment_text
+from tileopt.emit.scalars import cpp_type, expression, literal, typed_literal
+
+
+class FunctionPrinter:
+    """A value with a name or several uses becomes a constant. Others are written in place."""
+
+    INCLUDES: Sequence[str] = ()
+    TRAP = ""
+    """The statement that stops the kernel."""
+
+    def __init__(self, kernel: func.FuncOp, name: str):
+        self.kernel, self.name = kernel, name
+        self.names = Names(frozenset([name]))
+        self.code: dict[SSAValue, Code] = {}
+        self.extents: dict[SSAValue, list[Code]] = {}
+        self.parameters: list[tuple[str, str]] = []
+        """The type and name of each parameter of the C++ function."""
+        self.includes = dict.fromkeys(self.INCLUDES)
+        self._lines: list[str] = []
+        self._depth = 0
+
+    def tensor_parameter(self, value: SSAValue, hint: str) -> tuple[str, str]:
+        """The type and name of the parameter for a GM tensor."""
+        raise NotImplementedError
+
+    def prologue(self) -> None:
+        """Print what the body starts with."""
+
+    def offset(self, tensor: Code, elements: Code) -> Code:
+        """A tensor from one of its elements on."""
+        raise NotImplementedError
+
+    def pointer(self, value: SSAValue, tensor: Code) -> Code:
+        """A tensor as a raw pointer."""
+        return tensor
+
+    def target_op(self, op: Operation) -> None:
+        raise CompileError(op, f"{describe(op)} has no C++ form in this target")
+
+    def line(self, statement: str) -> None:
+        self._lines += wrapped(self._depth, statement) if statement else [""]
+
+    @contextmanager
+    def indented(self) -> Generator[None]:
+        self._depth += 1
+        with self.names.scope():
+            yield
+        self._depth -= 1
+
+    def fresh(self, value: SSAValue, hint: str = "t") -> str:
+        """A new variable that stands for `value` from here on."""
+        self.code[value] = Code(name := self.names.fresh(value.name_hint or hint))
+        return name
+
+    def define(self, value: SSAValue, code: Code, in_place: bool = True) -> None:
+        if value.first_use is None:
+            return
+        if in_place and value.has_one_use() and not value.name_hint and len(code.text) < 60:
+            self.code[value] = code
+        else:
+            self.line(f"const {cpp_type(value.type)} {self.fresh(value)} = {code};")
+
+    def print(self) -> str:
+        self._bind_parameters()
+        listed = ", ".join(f"{type} {name}" for type, name in self.parameters)
+        self.line(f'extern "C" __global__ __{unit_of(self.kernel)}__ void {self.name}({listed})')
+        self.line("{")
+        with self.indented():
+            self.prologue()
+            self._block(self.kernel.body.block, ())
+        self.line("}")
+        return "\n".join(self._lines)
+
+    def _bind_parameters(self) -> None:
+        """The kernel's arguments in order, and then each run-time extent of each tensor."""
+        sizes: list[tuple[str, str]] = []
+        for position, argument in enumerate(self.kernel.body.block.args):
+            name = self.fresh(argument, f"arg{position}")
+            if not is_buffer(argument):
+                self.parameters.append((cpp_type(argument.type), name))
+                continue
+            self.parameters.append(self.tensor_parameter(argument, name))
+            shape = buffer_of(argument).shape
+            words = {1: ["len"], 2: ["rows", "cols"]}.get(len(shape)) or [
+                f"dim{i}" for i in range(len(shape))
+            ]
+            self.extents[argument] = []
+            for extent, word in zip(shape, words, strict=True):
+                if extent is None:
+                    sizes.append(("int64_t", self.names.fresh(f"{name}_{word}")))
+                self.extents[argument].append(
+                    Code(sizes[-1][1]) if extent is None else integer(extent)
+                )
+        self.parameters += sizes
+
+    def _block(self, block: Block, yielded: Sequence[SSAValue]) -> None:
+        for op in block.ops:
+            if isinstance(op, scf.YieldOp | func.ReturnOp):
+                self._assign(yielded, op.operands)
+            elif isinstance(op, scf.ForOp):
+                self._loop(op)
+            elif isinstance(op, scf.IfOp):
+                self._branch(op)
+            elif isinstance(op, CallOp):
+                for statement in self._call(op):
+                    self.line(f"{statement};")
+            elif is_scalar_op(op):
+                self._scalar(op)
+            elif isinstance(op, memref.DimOp) and op.source in self.extents:
+                self.code[op.result] = self.extents[op.source][int(constant_of(op.index) or 0)]
+            elif isinstance(op, WindowOp):
+                self._window(op)
+            elif isinstance(op, RequireOp):
+                self.line(f"if ({unary('!', self.code[op.condition])}) {{")
+                with self.indented():
+                    self.line(f"// {comment_text(op.message.data)}.")
+                    self.line(self.TRAP)
+                self.line("}")
+            else:
+                self.target_op(op)
+
+    def _scalar(self, op: Operation) -> None:
+        [result] = op.results
+        if (number := constant_of(result)) is not None:
+            self.code[result] = literal(number, result.type)
+        else:
+            self.define(result, expression(op, [self.code[operand] for operand in op.operands]))
+
+    def _variables(self, values: Sequence[SSAValue], op: Operation) -> Iterator[str]:
+        for value in values:
+            if is_buffer(value):
+                raise CompileError(op, f"a buffer that comes out of {op.name} has no C++ form")
+            yield f"{cpp_type(value.type)} {self.fresh(value, 'carried')}"
+
+    def _assign(self, targets: Sequence[SSAValue], values: Sequence[SSAValue]) -> None:
+        """Assign all at once: a value that reads an earlier target is computed first."""
+        changes = [(t, self.code[v]) for t, v in zip(targets, values, strict=True) if t is not v]
+        for i, (target, code) in enumerate(changes):
+            if {self.code[t].text for t, _ in changes[:i]} & set(re.findall(r"\w+", code.text)):
+                name = self.names.fresh(f"next_{self.code[target]}")
+                self.line(f"const {cpp_type(target.type)} {name} = {code};")
+                changes[i] = target, Code(name)
+        for target, code in changes:
+            self.line(f"{self.code[target]} = {code};")
+
+    def _loop(self, op: scf.ForOp) -> None:
+        counter, *carried = op.body.block.args
+        for declaration, first in zip(self._variables(carried, op), op.iter_args, strict=True):
+            self.line(f"{declaration} = {self.code[first]};")
+        start, stop, step = (self.code[bound] for bound in op.operands[:3])
+        with self.names.scope():
+            self._counted(op, self.fresh(counter, "i"), start, stop, step)
+        self.code |= {result: self.code[v] for result, v in zip(op.results, carried, strict=True)}
+
+    def _counted(self, op: scf.ForOp, name: str, start: Code, stop: Code, step: Code) -> None:
+        counter, *carried = op.body.block.args
+        advance = f"++{name}" if step.text == "1" else f"{name} += {step}"
+        # A counter of 64 bits cannot wrap on its last step.
+        self.line(f"for (int64_t {name} = {start}; {binary(Code(name), '<', stop)}; {advance}) {{")
+        if dtype_of(counter.type) is not None:
+            self.code[counter] = call(cpp_type(counter.type), Code(name))
+        with self.indented():
+            self._block(op.body.block, carried)
+        self.line("}")
+
+    def _branch(self, op: scf.IfOp) -> None:
+        for declaration in self._variables(op.results, op):
+            self.line(f"{declaration};")
+        for heading, region in zip(
+            (f"if ({self.code[op.cond]}) {{", "} else {"), op.regions, strict=True
+        ):
+            if region.blocks:
+                self.line(heading)
+                with self.indented():
+                    self._block(region.block, op.results)
+        self.line("}")
+
+    def _window(self, op: WindowOp) -> None:
+        offset = integer(0)
+        for index, extent in zip(op.origin, self.extents[op.source], strict=True):
+            at = self.code[index]
+            if offset.text.isdigit() and extent.text.isdigit():
+                offset = integer(int(offset.text) * int(extent.text))
+            elif offset.text != "0":
+                offset = binary(offset, "*", extent)
+            if at.text != "0":
+                offset = at if offset.text == "0" else binary(offset, "+", at)
+        self.code[op.result] = self.element(self.code[op.source], offset)
+
+    def element(self, tensor: Code, offset: Code) -> Code:
+        return tensor if offset.text == "0" else self.offset(tensor, offset)
+
+    def _call(self, op: CallOp) -> Iterator[str]:
+        form, values, dtypes = op.form, op.arguments, op.dtypes
+        texts = {variable: dtype.cpp for variable, dtype in dtypes.items()}
+        for tensor in form.tensors:
+            ref: Ref = values[tensor.name]
+            code = self.element(self.code[ref.buffer], self._number(ref.offset))
+            texts[tensor.name] = str(self.pointer(ref.buffer, code) if form.pointers else code)
+        for name, parameter in form.settings.items():
+            value = values[name]
+            if isinstance(parameter, Choice):
+                texts[name] = parameter.words[value]
+            elif isinstance(parameter, Scalar):
+                dtype = dtypes[parameter.dtype]
+                if not isinstance(value, SSAValue):
+                    texts[name] = str(typed_literal(value, dtype))
+                else:
+                    code = self.code[value]
+                    texts[name] = str(
+                        code if dtype_of(value.type) is dtype else call(dtype.cpp, code)
+                    )
+            elif isinstance(parameter, Flag) and isinstance(value, bool):
+                texts[name] = str(value).lower()
+            else:
+                texts[name] = str(self._number(value))
+        locals_ = {
+            word: self.names.fresh(word) for word in dict.fromkeys(re.findall(r"@(\w+)", form.cpp))
+        }
+        for statement in form.cpp.split("; "):
+            used = re.findall(r"\$(\w+)", statement)
+            # Assigning a member its default says nothing.
+            if not statement.startswith("@") or any(name in op.properties for name in used):
+                yield re.sub(
+                    r"([$@])(\w+)",
+                    lambda m: (texts if m[1] == "$" else locals_)[m[2]],
+                    _narrowed(statement, values),
+                )
+
+    def _number(self, value: int | SSAValue) -> Code:
+        return self.code[value] if isinstance(value, SSAValue) else integer(value)
+
+
+def _narrowed(statement: str, values: dict[str, Any]) -> str:
+    """A declaration of an array, with run-time elements cast, since braces do not narrow."""
+    if (array := re.match(r"const (\w+) @\w+\[\] = \{", statement)) is None:
+        return statement
+    return re.sub(
+        r"\$(\w+)",
+        lambda m: f"{array[1]}({m[0]})" if isinstance(values[m[1]], SSAValue) else m[0],
+        statement,
+    )
