@@ -1,0 +1,106 @@
+"""`compile` and the kernel that it gives."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+
+from tileopt import program
+from tileopt.dialects.diagnostics import SimulationError
+from tileopt.dialects.kernel import target_of
+from tileopt.dialects.text import normalize, to_text
+from tileopt.emit.file import to_cpp
+from tileopt.program import Source
+from tileopt.sim.run import Simulator
+
+
+class Kernel:
+    """A compiled kernel. Get one from `compile`."""
+
+    def __init__(self, source: Source, module: ModuleOp, function: func.FuncOp):
+        self._source, self._module, self._function = source, module, function
+
+    @property
+    def name(self) -> str:
+        return self._function.sym_name.data
+
+    @cached_property
+    def ir(self) -> str:
+        """The module as MLIR text."""
+        return to_text(self._module)
+
+    @cached_property
+    def cpp(self) -> str:
+        """The C++ file. A kernel compiled with no target gives that of the default one."""
+        with self._source.quoted():
+            module = self._module
+            if target_of(self._function) is None:
+                program.lower(module := module.clone(), None)
+            return to_cpp(module)
+
+    @cached_property
+    def _simulator(self) -> Simulator:
+        module = self._module.clone()
+        return program.simulator(module, program.select(module, self._source, self.name))
+
+    def __call__(self, *arguments: Any) -> None:
+        """Simulate the kernel: a NumPy array for each memref, and a number for each scalar.
+
+        The arrays that it writes are updated in place. After a `SimulationError` none has changed.
+        """
+        with self._source.quoted():
+            results = self._simulator.run(arguments)
+            changed = [i for i, result in results.items() if _differs(result, arguments[i])]
+            for i in changed:
+                if not arguments[i].flags.writeable:
+                    raise SimulationError(
+                        self._function, f"the kernel writes argument {i}, which is read-only"
+                    )
+                for j in results:
+                    if j != i and np.shares_memory(arguments[i], arguments[j]):
+                        message = f"the kernel writes argument {i}, which overlaps argument {j}"
+                        raise SimulationError(self._function, message)
+        for i in changed:
+            arguments[i][...] = results[i]
+
+
+def _differs(result: Any, given: Any) -> bool:
+    return result.astype(given.dtype).tobytes() != given.tobytes()
+
+
+def compile(
+    source: str | PathLike[str],
+    *,
+    target: str | None = "ascendc",
+    soc: str | None = None,
+    cores: int | None = None,
+    kernel: str | None = None,
+) -> Kernel:
+    """Compile MLIR text, or the file at a path.
+
+    Args:
+        source: the text as a `str`, or a `Path`. A `str` of one line that ends in `.mlir` is a path.
+        target: what to lower to. With None the kernel stays as written, and runs as that.
+        soc: the chip, as `--soc` names it.
+        cores: how many times the kernel runs, in place of its `tile.cores`.
+        kernel: which kernel to take, if the source has several.
+
+    Raises:
+        CompileError: the source does not parse, verify or lower.
+    """
+    if isinstance(source, str) and ("\n" in source or not source.endswith(".mlir")):
+        text = Source("<string>", normalize(source))
+    else:
+        text = Source.read(Path(source))
+    with text.quoted():
+        module = program.load(text, soc, cores)
+        function = program.select(module, text, kernel)
+        if target is not None:
+            program.lower(module, target)
+    return Kernel(text, module, function)

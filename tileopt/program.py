@@ -1,0 +1,126 @@
+"""A source file on its way through the compiler. The API and the commands are built on this."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+
+from tileopt.dialects.call import CallOp
+from tileopt.dialects.diagnostics import CompileError, Location, TileError, listing
+from tileopt.dialects.kernel import (
+    CORES,
+    LEGAL,
+    MAX_CORES,
+    SOC,
+    TARGETS,
+    chip_of,
+    kernels,
+    set_integer,
+    target_of,
+    walk,
+)
+from tileopt.dialects.text import decode, make_context, parse
+from tileopt.dialects.verify import verify
+from tileopt.pto_isa.chips import chip_named
+
+if TYPE_CHECKING:
+    from tileopt.sim.run import Simulator
+
+MAX_FILE_BYTES = 1 << 27
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    text: str
+
+    @staticmethod
+    def read(path: Path) -> Source:
+        with path.open("rb") as file:
+            return Source.of_bytes(str(path), file.read(MAX_FILE_BYTES + 1))
+
+    @staticmethod
+    def of_bytes(name: str, data: bytes) -> Source:
+        if len(data) > MAX_FILE_BYTES:
+            raise CompileError(Location(name, 1, 1), f"the file is over {MAX_FILE_BYTES} bytes")
+        return Source(name, decode(data, name))
+
+    @contextmanager
+    def quoted(self) -> Generator[None]:
+        """Lets an error raised within quote this file's lines."""
+        try:
+            yield
+        except TileError as error:
+            error.sources = {self.name: self.text}
+            raise
+
+
+def load(
+    source: Source,
+    soc: str | None = None,
+    cores: int | None = None,
+    *,
+    part: tuple[int, str] | None = None,
+    allow_unregistered: bool = False,
+) -> ModuleOp:
+    """The verified module of a file, or of a `part` of it: its first line and its text."""
+    first_line, text = part or (1, source.text)
+    module = parse(make_context(allow_unregistered), text, source.name, first_line)
+    if soc is not None:
+        chip, compiled = (
+            chip_named(soc),
+            [k for k in kernels(module) if target_of(k) or LEGAL in k.attributes],
+        )
+        if compiled and chip_of(module) is not chip:
+            message = f"the kernel was lowered for {chip_of(module).name}, not for {chip.name}"
+            raise CompileError(compiled[0], message)
+        module.attributes[SOC] = StringAttr(chip.name)
+    if cores is not None:
+        if not 1 <= cores <= MAX_CORES:
+            raise ValueError(f"the core count must be from 1 to {MAX_CORES}, found {cores}")
+        for kernel in kernels(module):
+            set_integer(kernel, CORES, cores)
+    verify(module)
+    return module
+
+
+def lower(module: ModuleOp, target: str | None) -> None:
+    """Finish lowering each kernel: to `target`, or else to its own or the default one."""
+    from tileopt.passes.pipelines import PIPELINES
+
+    if target not in (None, *TARGETS):
+        raise ValueError(f"the target must be {listing(TARGETS)}, found '{target}'")
+    held = next(filter(None, map(target_of, kernels(module))), TARGETS[0])
+    PIPELINES[target or held]().apply(make_context(), module)
+    verify(module)
+
+
+def select(module: ModuleOp, source: Source, name: str | None) -> func.FuncOp:
+    """The kernel called `name`, or the only one."""
+    every = kernels(module)
+    if len(found := [k for k in every if name in (None, k.sym_name.data)]) == 1:
+        return found[0]
+    start = Location(source.name, 1, 1)
+    if not every:
+        raise CompileError(start, "no function is marked tile.kernel")
+    problem = "there are several kernels" if found else f"there is no kernel '{name}'"
+    raise CompileError(start, f"{problem}; name {listing(k.sym_name.data for k in every)}")
+
+
+def simulator(module: ModuleOp, kernel: func.FuncOp) -> Simulator:
+    """A simulator for a kernel. One that has calls among its tile ops is lowered first.
+
+    Calls see bytes in their real layouts, which tile ops do not have.
+    """
+    from tileopt.sim.run import Simulator
+
+    calls = (op for op in walk(kernel) if isinstance(op, CallOp))
+    if target_of(kernel) is None and any(call.form.tensors for call in calls):
+        lower(module, None)
+    return Simulator(kernel)

@@ -1,0 +1,1 @@
+"""The commands, each a thin shell over the library."""

@@ -1,0 +1,87 @@
+"""Simulate a kernel of any level on all its cores, and report its faults."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import func
+from xdsl.ir import SSAValue
+
+from tileopt import program
+from tileopt.dialects.diagnostics import SimulationError
+from tileopt.dialects.types import is_buffer
+from tileopt.sim.arguments import label, require_count
+from tileopt.tools.shell import UsageError, make_parser, read_source, run_command, write_output
+
+
+def _array(word: str) -> Any:
+    with Path(word).open("rb") as file:
+        try:
+            return np.lib.format.read_array(file, allow_pickle=False)
+        except Exception as error:
+            # NumPy's reader raises errors of many kinds for a damaged header.
+            reason = "pickled arrays are refused" if "pickle" in str(error) else str(error)
+            raise ValueError(f"cannot be read from {word} as a .npy file: {reason}") from None
+
+
+def _literal(word: str) -> int | float:
+    if word.lower() in ("true", "false"):
+        return word.lower() == "true"
+    for parse in (int, lambda text: int(text, 0), float):  # pyright: ignore
+        try:
+            return parse(word)  # pyright: ignore
+        except ValueError:
+            continue
+    raise ValueError(f"must be a number, found '{word}'")
+
+
+def _argument(kernel: func.FuncOp, argument: SSAValue, position: int, word: str) -> Any:
+    try:
+        return _array(word) if is_buffer(argument) else _literal(word)
+    except ValueError as error:
+        raise SimulationError(kernel, f"{label(argument, position)} {error}") from None
+
+
+def _main(options: argparse.Namespace) -> int:
+    source = read_source(options.input)
+    words: list[str] = options.arguments
+    if options.output and os.path.exists(options.output):
+        for name in filter(os.path.isfile, (options.input, *words)):
+            if os.path.samefile(name, options.output):
+                raise UsageError(f"the output would overwrite the input {name}")
+    with source.quoted():
+        module = program.load(source, options.soc, options.cores)
+        kernel = program.select(module, source, options.kernel)
+        try:
+            require_count(kernel, len(words))
+        except SimulationError as error:
+            raise UsageError(error.message) from None
+        pairs = enumerate(zip(kernel.body.block.args, words, strict=True))
+        arguments = [_argument(kernel, argument, i, word) for i, (argument, word) in pairs]
+        results = program.simulator(module, kernel).run(arguments)
+    if options.output:
+        archive = io.BytesIO()
+        arrays: dict[str, Any] = {f"arg{position}": array for position, array in results.items()}
+        np.savez(archive, **arrays)
+        write_output(options.output, archive.getvalue())
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = make_parser("tile-run", __doc__)
+    add = parser.add_argument
+    add("input", help="an MLIR file, or - for standard input")
+    add("arguments", nargs="*", metavar="ARG", help="a .npy file for a memref, or a scalar's value")
+    add("-o", dest="output", metavar="FILE", help="a .npz for every memref afterwards: arg0, ...")
+    add("--kernel", metavar="NAME", help="which kernel to run, if there are several")
+    # argparse takes only plain decimals for negative numbers, and would read -1e-5 as an option.
+    parser._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.I)  # pyright: ignore
+    options = parser.parse_intermixed_args(argv)
+    return run_command(parser, lambda: _main(options))

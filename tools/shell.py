@@ -1,0 +1,90 @@
+"""What the commands share: options, files, and exit statuses."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from tileopt.dialects.diagnostics import TileError
+from tileopt.dialects.kernel import MAX_CORES
+from tileopt.program import MAX_FILE_BYTES, Source
+from tileopt.pto_isa.chips import DEFAULT_CHIP, chip_named
+
+
+class UsageError(Exception):
+    """A wrong call, as opposed to a fault in the input."""
+
+
+def _soc(name: str) -> str:
+    try:
+        return chip_named(name).name
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _cores(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= MAX_CORES:
+        raise argparse.ArgumentTypeError(f"must be from 1 to {MAX_CORES}, found '{text}'")
+    return int(text)
+
+
+def make_parser(name: str, description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(name, description=description, allow_abbrev=False)
+    parser.add_argument("--soc", type=_soc, help=f"the chip (default: {DEFAULT_CHIP.name})")
+    parser.add_argument("--cores", type=_cores, metavar="N", help="how many times each kernel runs")
+    return parser
+
+
+def read_source(name: str) -> Source:
+    if name == "-":
+        return Source.of_bytes("<stdin>", sys.stdin.buffer.read(MAX_FILE_BYTES + 1))
+    return Source.read(Path(name))
+
+
+def write_output(name: str, data: bytes) -> None:
+    """Write a whole file or, on failure, leave what was there."""
+    if name == "-":
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+        return
+    if Path(name).exists() and not Path(name).is_file():
+        Path(name).write_bytes(data)
+        return
+    path = Path(name).resolve()
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(data)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, name) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def run_command(parser: argparse.ArgumentParser, body: Callable[[], int]) -> int:
+    """The exit status: 0, 1 for a fault in the input, or 2 for a wrong call."""
+    # IR is mostly long-lived, so frequent collections would only walk it again and again.
+    gc.set_threshold(100_000)
+    try:
+        return body()
+    except TileError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except UsageError as error:
+        problem = str(error)
+    except KeyboardInterrupt:
+        return 130
+    print(f"{parser.prog}: error: {problem}", file=sys.stderr)
+    return 2
