@@ -43,6 +43,7 @@ from tileopt.dialects.instruction import (
     Scalar,
     Tensor,
 )
+from tileopt.dialects.parsing import parse_optional_value
 from tileopt.dialects.types import INDEX, buffer_of, constant_of, is_buffer, is_scalar_for
 from tileopt.pto_isa.dtypes import BY_NAME, DType
 from tileopt.pto_isa.machine import BLOCK, Memory, Pipe
@@ -165,7 +166,7 @@ class CallOp(Operation, HasEffects, Orders):
     def known(self) -> Arguments:
         """The arguments as far as they are constants. The others are None."""
         values = {
-            name: constant_of(value) if isinstance(value, SSAValue) else value
+            name: constant_of(value) if isa(value, SSAValue) else value
             for name, value in self.arguments.items()
         }
         return Arguments(values | self.dtypes)
@@ -176,7 +177,7 @@ class CallOp(Operation, HasEffects, Orders):
             return
         values = self.arguments
         for name, parameter in form.settings.items():
-            if not isinstance(value := values[name], SSAValue):
+            if not isa(value := values[name], SSAValue):
                 continue
             if not isinstance(parameter, Field):
                 values[name] = True
@@ -241,7 +242,7 @@ class CallOp(Operation, HasEffects, Orders):
         settings: dict[str, Setting] = {}
         more = any(form.parameters for form in cls.instruction.forms)
         while more:
-            if not settings and (buffer := parser.parse_optional_operand()) is not None:
+            if not settings and (buffer := parse_optional_value(parser)) is not None:
                 tensors.append(Ref(buffer, _parse_offset(parser)))
             else:
                 name = parser.expect(parser.parse_optional_identifier, "expected a parameter name")
@@ -288,7 +289,7 @@ def define_call(dialect: str, instruction: Instruction) -> type[CallOp]:
 def _setting_fault(
     parameter: Field | Flag | Scalar | Choice, value: Any, known: Any, dtypes: Mapping[str, DType]
 ) -> str | None:
-    found = value.type if isinstance(value, SSAValue) else repr(value)
+    found = value.type if isa(value, SSAValue) else repr(value)
     match parameter:
         case Field(low=low, high=high):
             if type(value) is not int and found != INDEX:
@@ -303,7 +304,7 @@ def _setting_fault(
                 return f"must be {listing(words)}, found {found}"
         case Scalar():
             dtype = dtypes[parameter.dtype]
-            if isinstance(value, SSAValue):
+            if isa(value, SSAValue):
                 fits = is_scalar_for(value.type, dtype)
             elif dtype.is_float:
                 fits = type(value) in (int, float)
@@ -355,14 +356,14 @@ def parse_types_of(parser: Parser, values: Sequence[SSAValue]) -> None:
 def _parse_offset(parser: Parser) -> int | SSAValue:
     if parser.parse_optional_punctuation("[") is None:
         return 0
-    operand = parser.parse_optional_operand()
+    operand = parse_optional_value(parser)
     offset = parser.parse_integer(allow_boolean=False) if operand is None else operand
     parser.parse_punctuation("]")
     return offset
 
 
 def _parse_setting(parser: Parser) -> Setting:
-    if (operand := parser.parse_optional_operand()) is not None:
+    if (operand := parse_optional_value(parser)) is not None:
         return operand
     if (truth := parser.parse_optional_boolean()) is not None:
         return truth

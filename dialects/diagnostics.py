@@ -5,9 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import CallSiteLoc, FileLineColLoc, FusedLoc, NameLoc, UnregisteredOp
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    CallSiteLoc,
+    FileLineColLoc,
+    FusedLoc,
+    NameLoc,
+    UnregisteredOp,
+)
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.exceptions import DiagnosticException
+from xdsl.utils.hints import isa
 
 
 @dataclass(frozen=True)
@@ -28,7 +36,7 @@ Place = Operation | SSAValue | Location | None
 def _file_location(attr: Attribute) -> Location | None:
     if isinstance(attr, FileLineColLoc):
         return Location(attr.filename.data, attr.line.data, attr.column.data)
-    if isinstance(attr, FusedLoc):
+    if isinstance(attr, FusedLoc) and isa(attr.locations, ArrayAttr[Attribute]):
         return next(filter(None, map(_file_location, attr.locations.data)), None)
     if isinstance(attr, CallSiteLoc | NameLoc):
         return next(filter(None, map(_file_location, attr.parameters)), None)

@@ -47,8 +47,12 @@ def is_scalar_op(op: Operation) -> bool:
     return op.name in _NAMES
 
 
-_FLOAT_SPECIALS = {"false": ("o", "never"), "ord": ("o", "always")}
-_FLOAT_SPECIALS |= {"uno": ("u", "never"), "true": ("u", "always")}
+_FLOAT_SPECIALS = {
+    "false": ("o", "never"),
+    "ord": ("o", "always"),
+    "uno": ("u", "never"),
+    "true": ("u", "always"),
+}
 
 
 def comparison_of(op: arith.CmpiOp | arith.CmpfOp) -> tuple[str, str]:

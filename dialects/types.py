@@ -15,6 +15,7 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from tileopt.dialects.parsing import parse_word
 from tileopt.pto_isa.dtypes import BF16, BY_NAME, F16, F32, SIGNED, DType
 from tileopt.pto_isa.fractals import Fractal, padded_shape
 from tileopt.pto_isa.machine import BLOCK, Memory, round_up
@@ -36,9 +37,9 @@ class SpaceAttr(Data[tuple[Memory, Fractal | None]]):
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> tuple[Memory, Fractal | None]:
         with parser.in_angle_brackets():
-            memory = parser.parse_str_enum(Memory)
+            memory = parse_word(parser, Memory)
             has_layout = parser.parse_optional_punctuation(",")
-            return memory, parser.parse_str_enum(Fractal) if has_layout else None
+            return memory, parse_word(parser, Fractal) if has_layout else None
 
     def print_parameter(self, printer: Printer) -> None:
         printer.print_string(f"<{', '.join(filter(None, self.data))}>")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from math import prod
 from typing import Any
@@ -27,7 +27,7 @@ Mixed = int | SSAValue
 
 
 @contextmanager
-def _located(op: Operation) -> Iterator[None]:
+def _located(op: Operation) -> Generator[None]:
     try:
         yield
     except TileError:

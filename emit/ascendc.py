@@ -78,9 +78,8 @@ class AscendCPrinter(FunctionPrinter):
                 method = "DeQue" if isinstance(op, ops.DeQueOp) else "AllocTensor"
                 self._tensor(op.result, f"{code[0]}.{method}<{_element_type(op.result)}>()")
             case ops.GiveOp():
-                self.line(
-                    f"{code[0]}.{'EnQue' if isinstance(op, ops.EnQueOp) else 'FreeTensor'}({code[1]});"
-                )
+                method = "EnQue" if isinstance(op, ops.EnQueOp) else "FreeTensor"
+                self.line(f"{code[0]}.{method}({code[1]});")
             case ReinterpretOp():
                 self.code[op.result] = Code(
                     f"{code[0]}.ReinterpretCast<{_element_type(op.result)}>()"

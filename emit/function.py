@@ -9,6 +9,7 @@ from typing import Any
 
 from xdsl.dialects import func, memref, scf
 from xdsl.ir import Block, Operation, SSAValue
+from xdsl.utils.hints import isa
 
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import CompileError, describe
@@ -224,7 +225,7 @@ class FunctionPrinter:
                 texts[name] = parameter.words[value]
             elif isinstance(parameter, Scalar):
                 dtype = dtypes[parameter.dtype]
-                if not isinstance(value, SSAValue):
+                if not isa(value, SSAValue):
                     texts[name] = str(typed_literal(value, dtype))
                 else:
                     code = self.code[value]

@@ -10,12 +10,15 @@ _KEYWORDS = """
 alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl concept
 const const_cast consteval constexpr constinit continue co_await co_return co_yield decltype default
 delete do double dynamic_cast else enum explicit export extern false float for friend goto if inline
-int long mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public
-register reinterpret_cast requires return short signed sizeof static static_assert static_cast struct
-switch template this thread_local throw true try typedef typeid typename typeof union unsigned using
-virtual void volatile while xor xor_eq
+int long mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected
+public register reinterpret_cast requires return short signed sizeof static static_assert
+static_cast struct switch template this thread_local throw true try typedef typeid typename typeof
+union unsigned using virtual void volatile while xor xor_eq
 """
-_TAKEN = "AscendC aclrtStream assert block_idx block_num errno half linux std stderr stdin stdout tile trap unix"
+_TAKEN = """
+AscendC aclrtStream assert block_idx block_num errno half linux std stderr stdin stdout tile trap
+unix
+"""
 _C_LIBRARY = """
 abort abs acos asin atan atan2 cbrt ceil clock close cos cosh div erf erfc exit exp exp2 expm1 fabs
 floor fma fmax fmin fmod free gamma hypot index log log10 log1p log2 main malloc memcpy memset open

@@ -8,7 +8,15 @@ from functools import reduce
 from typing import TypeVar
 
 from xdsl.dialects import arith, func, memref, scf
-from xdsl.dialects.builtin import AnyFloat, FloatAttr, IntegerAttr, UnrealizedConversionCastOp, i1
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    FloatAttr,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    UnrealizedConversionCastOp,
+    i1,
+)
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.hints import isa
@@ -92,9 +100,10 @@ class Builder:
     def constant(self, number: Number, type: Attribute = INDEX) -> SSAValue:
         if isa(type, AnyFloat):
             return self.result(arith.ConstantOp(FloatAttr(float(number), type)))
-        attr = IntegerAttr(int(number), type, truncate_bits=True)  # pyright: ignore
+        assert isa(type, IntegerType | IndexType)
+        attr = IntegerAttr(int(number), type, truncate_bits=True)
         name = f"c{number}" if type == INDEX and number >= 0 else None
-        return self.result(arith.ConstantOp(attr), name)  # pyright: ignore
+        return self.result(arith.ConstantOp(attr), name)
 
     def signless(self, scalar: SSAValue, dtype: DType) -> SSAValue:
         """A scalar for a tile of `dtype`, in a type that `arith` takes."""
@@ -227,7 +236,9 @@ class Builder:
             yield condition
             return
         blocks = {True: Block(), False: Block()}
-        self.insert(scf.IfOp(self.truth(condition), (), *map(Region, blocks.values())))
+        self.insert(
+            scf.IfOp(self.truth(condition), (), Region(blocks[True]), Region(blocks[False]))
+        )
         for holds, block in blocks.items():
             with self._inside(block):
                 yield holds

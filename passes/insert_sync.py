@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from xdsl.dialects import func
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
 
 from tileopt.dialects.ascendc.pipe import AllocEventIdOp, QueueCallOp
 from tileopt.dialects.diagnostics import CompileError
@@ -53,7 +54,7 @@ class InsertSync(KernelPass):
 
 def literal_id(key: object) -> int | None:
     """The hardware id that a flag's key is, if it is a constant."""
-    number = constant_of(key) if isinstance(key, SSAValue) else key
+    number = constant_of(key) if isa(key, SSAValue) else key
     return number if isinstance(number, int) else None
 
 
@@ -72,9 +73,7 @@ def _free_ids(kernel: func.FuncOp, target: Target) -> dict[Event, list[int]]:
                 raise CompileError(op, f"a {unit} core has no event {event_name(flag.event)}")
             if (number := literal_id(flag.key)) is not None:
                 by_hand[flag.event].add(number)
-            elif not (
-                isinstance(flag.key, SSAValue) and isinstance(flag.key.owner, AllocEventIdOp)
-            ):
+            elif not (isa(flag.key, SSAValue) and isinstance(flag.key.owner, AllocEventIdOp)):
                 raise CompileError(op, "a flag id that is computed at run time is not supported")
     return {
         event: [n for n in range(limit) if n not in taken][

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from xdsl.dialects import func
@@ -44,11 +44,19 @@ def bind(kernel: func.FuncOp, given: Sequence[Any]) -> list[Any]:
     return bound
 
 
+def _is_array(given: object) -> TypeGuard[Array]:
+    return isinstance(given, np.ndarray)
+
+
+def _is_numpy(given: object) -> TypeGuard[Array | np.generic[Any]]:
+    return isinstance(given, np.generic | np.ndarray)
+
+
 def _tensor(argument: SSAValue, given: Any) -> Tensor:
     buffer = buffer_of(argument)
-    if not isinstance(given, np.ndarray):
+    if not _is_array(given):
         raise ValueError(f"must be an array of {buffer}, found {type(given).__name__}")
-    array: Array = np.asarray(given)  # pyright: ignore[reportUnknownArgumentType]
+    array = np.asarray(given)
     native = np.array(array, array.dtype.newbyteorder("="), order="C")
     # NumPy's files have no bf16: it is saved as two raw bytes, or by hand as its bits.
     raw_bf16 = buffer.dtype is BF16 and native.dtype in (np.dtype("V2"), np.dtype(np.uint16))
@@ -78,7 +86,7 @@ def contents(tensor: Tensor, like: Array) -> Array:
 
 def _scalar(argument: SSAValue, given: Any) -> Any:
     dtype, bits = dtype_of(argument.type), width_of(argument.type)
-    if isinstance(given, np.generic | np.ndarray) and not np.ndim(given):  # pyright: ignore
+    if _is_numpy(given) and not given.ndim:
         given = given.item()
     if dtype is not None and dtype.is_float:
         fits = isinstance(given, Real)
@@ -86,6 +94,6 @@ def _scalar(argument: SSAValue, given: Any) -> Any:
         low = 0 if bits == 1 or (dtype and dtype.kind == "unsigned") else -(2 ** (bits - 1))
         fits = isinstance(given, Integral) and low <= int(given) < low + 2**bits
     if not fits:
-        found = "an array" if isinstance(given, np.ndarray) else repr(given)
+        found = "an array" if _is_array(given) else repr(given)
         raise ValueError(f"must be a number that fits {argument.type}, found {found}")
     return from_number(given, argument.type)

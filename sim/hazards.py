@@ -78,7 +78,8 @@ def _race(pipe: Pipe, span: Span, writes: bool, other: Pipe, earlier: _Access, w
         [
             (
                 earlier.op,
-                f"{other} {'writes' if wrote else 'reads'} {name_of(earlier.span.tensor.value)} here",
+                f"{other} {'writes' if wrote else 'reads'} "
+                f"{name_of(earlier.span.tensor.value)} here",
             )
         ],
     )

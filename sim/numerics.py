@@ -95,16 +95,7 @@ def _left_shift(x: Array, bits: Array) -> Array:
     return x.astype(np.int64) << bits.astype(np.int64)
 
 
-FUNCTIONS: dict[str, Callable[..., Array]] = {
-    "add": np.add,
-    "sub": np.subtract,
-    "mul": np.multiply,
-    "div": np.divide,
-    "max": np.maximum,
-    "min": np.minimum,
-    "pow": lambda x, y: np.power(x, y) if x.dtype.kind == "f" else _integer_power(x, y),
-    "axpy": lambda x, alpha, out: out + alpha * x,
-    "leaky_relu": lambda x, slope: np.where(x < 0, slope * x, x),
+_UNARY: dict[str, Callable[[Array], Array]] = {
     "exp": np.exp,
     "ln": np.log,
     "abs": np.abs,
@@ -116,17 +107,31 @@ FUNCTIONS: dict[str, Callable[..., Array]] = {
     "sin": np.sin,
     "cos": np.cos,
     "round": np.rint,
+    "bitwise_not": np.invert,
+    "fill": lambda value: value,
+}
+_BINARY: dict[str, Callable[[Array, Array], Array]] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.divide,
+    "max": np.maximum,
+    "min": np.minimum,
+    "pow": lambda x, y: np.power(x, y) if x.dtype.kind == "f" else _integer_power(x, y),
+    "leaky_relu": lambda x, slope: np.where(x < 0, slope * x, x),
     "clamp_min": np.maximum,
     "clamp_max": np.minimum,
-    "clamp": lambda x, low, high: np.minimum(np.maximum(x, low), high),
     "bitwise_and": np.bitwise_and,
     "bitwise_or": np.bitwise_or,
     "bitwise_xor": np.bitwise_xor,
-    "bitwise_not": np.invert,
     "bitwise_lshift": _left_shift,
     "bitwise_rshift": lambda x, bits: x.astype(np.int64) >> bits.astype(np.int64),
-    "fill": lambda value: value,
 }
+_TERNARY: dict[str, Callable[[Array, Array, Array], Array]] = {
+    "axpy": lambda x, alpha, out: out + alpha * x,
+    "clamp": lambda x, low, high: np.minimum(np.maximum(x, low), high),
+}
+FUNCTIONS: dict[str, Callable[..., Array]] = {**_UNARY, **_BINARY, **_TERNARY}
 """Elementwise functions, by the name of their tile op. Floats reach them as f32."""
 
 

@@ -17,7 +17,7 @@ from tileopt.sim.faults import Fault
 from tileopt.sim.scalars import evaluator, from_number
 
 _ACTIONS = {**buffers.ACTIONS, **tile.ACTIONS, **ascendc.ACTIONS}
-_INLINE = {arith.AddiOp: "+", arith.SubiOp: "-"}
+_INLINE: dict[type[Operation], str] = {arith.AddiOp: "+", arith.SubiOp: "-"}
 _MAX_LOOPS = 16
 """Python compiles at most 20 nested loops in one function."""
 

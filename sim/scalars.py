@@ -15,6 +15,7 @@ from xdsl.ir import Attribute, Operation
 from tileopt.dialects.scalars import comparison_of, width_of
 from tileopt.dialects.types import dtype_of
 from tileopt.pto_isa.dtypes import F32, I64, U64, UNSIGNED, DType
+from tileopt.pto_isa.machine import ceil_div
 from tileopt.sim.faults import Fault, Undefined
 from tileopt.sim.numerics import NUMPY, convert
 
@@ -31,6 +32,22 @@ def _divide(a: int, b: int) -> int:
     return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
 
+def _floor_divide(a: int, b: int) -> int:
+    return a // b
+
+
+def _remainder(a: int, b: int) -> int:
+    return a - b * _divide(a, b)
+
+
+def _same(x: Any) -> Any:
+    return x
+
+
+def _select(condition: Any, a: Any, b: Any) -> Any:
+    return condition if isinstance(condition, Undefined) else a if condition else b
+
+
 def _shift(shift: Callable[[int, int], int]) -> Callable[[int, int, int], int]:
     def checked(a: int, b: int, bits: int) -> int:
         if not 0 <= b < bits:
@@ -40,53 +57,77 @@ def _shift(shift: Callable[[int, int], int]) -> Callable[[int, int, int], int]:
     return checked
 
 
+_BITWISE: dict[str, Callable[[int, int], int]] = {
+    "andi": lambda a, b: a & b,
+    "ori": lambda a, b: a | b,
+    "xori": lambda a, b: a ^ b,
+}
 _SIGNED: dict[str, Callable[..., Any]] = {
     "addi": operator.add,
     "subi": operator.sub,
     "muli": operator.mul,
     "divsi": _divide,
-    "remsi": lambda a, b: a - b * _divide(a, b),
-    "floordivsi": operator.floordiv,
-    "ceildivsi": lambda a, b: -(-a // b),
+    "remsi": _remainder,
+    "floordivsi": _floor_divide,
+    "ceildivsi": ceil_div,
     "minsi": min,
     "maxsi": max,
-    "andi": operator.and_,
-    "ori": operator.or_,
-    "xori": operator.xor,
+    **_BITWISE,
     "index_cast": int,
     "extsi": int,
     "trunci": int,
 }
 _UNSIGNED: dict[str, Callable[..., Any]] = {
-    "divui": operator.floordiv,
+    "divui": _floor_divide,
     "remui": operator.mod,
-    "ceildivui": lambda a, b: -(-a // b),
+    "ceildivui": ceil_div,
     "minui": min,
     "maxui": max,
     "extui": int,
 }
-_SHIFTS = {"shli": operator.lshift, "shrsi": operator.rshift, "shrui": operator.rshift}
+_SHIFTS: dict[str, Callable[[int, int], int]] = {
+    "shli": lambda a, b: a << b,
+    "shrsi": lambda a, b: a >> b,
+    "shrui": lambda a, b: a >> b,
+}
 _FLOAT: dict[str, Callable[..., Any]] = {
     "addf": operator.add,
     "subf": operator.sub,
     "mulf": operator.mul,
-    "divf": operator.truediv,
+    "divf": np.divide,
     "negf": operator.neg,
     "maximumf": np.maximum,
     "minimumf": np.minimum,
     "maxnumf": np.fmax,
     "minnumf": np.fmin,
-    "extf": lambda x: x,
-    "truncf": lambda x: x,
+    "extf": _same,
+    "truncf": _same,
 }
-_ORDER = {"eq": operator.eq, "ne": operator.ne, "lt": operator.lt, "le": operator.le}
-_ORDER |= {"gt": operator.gt, "ge": operator.ge}
+_ORDER: dict[str, Callable[[float, float], bool]] = {
+    "eq": operator.eq,
+    "ne": operator.ne,
+    "lt": operator.lt,
+    "le": operator.le,
+    "gt": operator.gt,
+    "ge": operator.ge,
+    "always": lambda a, b: True,
+    "never": lambda a, b: False,
+}
 
 
 def _to_integer(x: Any, dtype: DType) -> int:
     if not math.isfinite(value := float(x)) or dtype.wrap(int(value)) != int(value):
         raise Fault(f"{value} does not fit {dtype}")
     return int(value)
+
+
+def _unary(function: Callable[[Any], Any]) -> Callable[..., Any]:
+    """Tells the type checker how many operands a lambda takes, as `_binary` does."""
+    return function
+
+
+def _binary(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    return function
 
 
 def _function(op: Operation) -> Callable[..., Any]:
@@ -101,36 +142,36 @@ def _function(op: Operation) -> Callable[..., Any]:
 
     if isinstance(op, arith.CmpiOp | arith.CmpfOp):
         kind, relation = comparison_of(op)
+        holds = _ORDER[relation]
         if isinstance(op, arith.CmpiOp):
             read = unsigned if kind == "u" else signed
-            return lambda a, b: _ORDER[relation](read(a), read(b))
-        holds = _ORDER.get(relation, lambda a, b: relation == "always")  # pyright: ignore
-        return lambda a, b: kind == "u" if a != a or b != b else holds(float(a), float(b))
+            return _binary(lambda a, b: holds(read(a), read(b)))
+        return _binary(lambda a, b: kind == "u" if a != a or b != b else holds(float(a), float(b)))
     if name in _SIGNED:
         return lambda *xs: _SIGNED[name](*map(signed, xs))
     if name in _UNSIGNED:
         return lambda *xs: _UNSIGNED[name](*map(unsigned, xs))
     if name in _SHIFTS:
         read = unsigned if name == "shrui" else signed
-        return lambda a, b: _shift(_SHIFTS[name])(read(a), b, bits)
+        return _binary(lambda a, b: _shift(_SHIFTS[name])(read(a), b, bits))
     if name in _FLOAT:
         return lambda *xs: _FLOAT[name](*map(np.float32, xs))
     if name in ("sitofp", "uitofp"):
         wide, read = (I64, signed) if name == "sitofp" else (U64, unsigned)
-        return lambda x: convert(np.array(read(x), NUMPY[wide]), wide, F32)
+        return _unary(lambda x: convert(np.array(read(x), NUMPY[wide]), wide, F32))
     to = dtype_of(result) or I64
     if name in ("fptosi", "fptoui"):
-        return lambda x: _to_integer(x, to if name == "fptosi" else UNSIGNED[to.bits])
+        return _unary(lambda x: _to_integer(x, to if name == "fptosi" else UNSIGNED[to.bits]))
     if isinstance(op, UnrealizedConversionCastOp):
         return int
     assert name == "bitcast"
-    return lambda x: np.array(x, NUMPY[dtype_of(source) or I64]).view(NUMPY[to])
+    return _unary(lambda x: np.array(x, NUMPY[dtype_of(source) or I64]).view(NUMPY[to]))
 
 
 def evaluator(op: Operation) -> Callable[..., Any]:
     """What a scalar op computes from its operands."""
     if isinstance(op, arith.SelectOp):
-        return lambda c, a, b: c if isinstance(c, Undefined) else a if c else b
+        return _select
     function, result = _function(op), op.results[0].type
 
     def evaluate(*operands: Any) -> Any:

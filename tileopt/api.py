@@ -85,7 +85,7 @@ def compile(
     """Compile MLIR text, or the file at a path.
 
     Args:
-        source: the text as a `str`, or a `Path`. A `str` of one line that ends in `.mlir` is a path.
+        source: the text as a `str`, or a `Path`. A one-line `str` that ends in `.mlir` is a path.
         target: what to lower to. With None the kernel stays as written, and runs as that.
         soc: the chip, as `--soc` names it.
         cores: how many times the kernel runs, in place of its `tile.cores`.

@@ -50,7 +50,7 @@ def _expectations(file: str, first_line: int, text: str) -> list[_Expectation]:
 
 
 def mismatches(file: str, first_line: int, text: str, error: TileError | None) -> list[TileError]:
-    """What differs between `error` and the comments. Notes are checked only if some are expected."""
+    """What differs between `error` and the comments. Notes count only if some are expected."""
     pending = _expectations(file, first_line, text)
     produced: list[tuple[str, Note]] = []
     if error is not None:

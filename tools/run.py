@@ -7,6 +7,7 @@ import io
 import os
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,9 +35,9 @@ def _array(word: str) -> Any:
 def _literal(word: str) -> int | float:
     if word.lower() in ("true", "false"):
         return word.lower() == "true"
-    for parse in (int, lambda text: int(text, 0), float):  # pyright: ignore
+    for parse in (int, partial(int, base=0), float):
         try:
-            return parse(word)  # pyright: ignore
+            return parse(word)
         except ValueError:
             continue
     raise ValueError(f"must be a number, found '{word}'")
@@ -82,6 +83,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("-o", dest="output", metavar="FILE", help="a .npz for every memref afterwards: arg0, ...")
     add("--kernel", metavar="NAME", help="which kernel to run, if there are several")
     # argparse takes only plain decimals for negative numbers, and would read -1e-5 as an option.
-    parser._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.I)  # pyright: ignore
+    negative = re.compile(r"-(\.?\d|inf|nan)", re.I)
+    parser._negative_number_matcher = negative  # pyright: ignore[reportPrivateUsage]
     options = parser.parse_intermixed_args(argv)
     return run_command(parser, lambda: _main(options))

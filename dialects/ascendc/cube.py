@@ -31,8 +31,12 @@ from tileopt.pto_isa.machine import (
 
 OPERAND_MEMORIES = (Memory.L0A, Memory.L0B)
 LOADABLE = (*BITS_8, *BITS_16, *BITS_32)
-QUANTIZATION = {(F32, F32): "NoQuant", (I32, I32): "NoQuant"}
-QUANTIZATION |= {(F16, F32): "F322F16", (BF16, F32): "F322BF16"}
+QUANTIZATION = {
+    (F32, F32): "NoQuant",
+    (I32, I32): "NoQuant",
+    (F16, F32): "F322F16",
+    (BF16, F32): "F322BF16",
+}
 """The `quantPre` that each Fixpipe needs, by result and source type. It is never inferred."""
 
 

@@ -172,7 +172,8 @@ class GetWithOffsetOp(IRDLOperation, IsView):
         require(start % BLOCK == 0, f"the offset must be a multiple of 32 bytes, found {start}")
         require(
             0 <= start <= pool.bytes - tensor.bytes,
-            f"bytes {start} to {start + tensor.bytes - 1} are out of bounds of a tbuf of {pool.bytes}",
+            f"bytes {start} to {start + tensor.bytes - 1} are out of bounds "
+            f"of a tbuf of {pool.bytes}",
         )
 
 

@@ -67,7 +67,7 @@ def lanewise(
 ) -> Instruction:
     """An instruction that takes `dst`, its sources, `extra`, and then a count or repeats."""
     operands: list[tuple[str, Mode, TypeVariable]] = [("dst", dst, "T")]
-    operands += [(name, Mode.READ, source_type) for name in sources]
+    operands.extend((name, Mode.READ, source_type) for name in sources)
     extras = [] if extra is None else [extra]
     head = ", ".join(f"${name}" for name in ("dst", *sources, *(p.name for p in extras)))
     block_stride = u8 if len(sources) == 2 else u16

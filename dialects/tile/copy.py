@@ -22,6 +22,7 @@ from xdsl.printer import Printer
 from tileopt.dialects.call import parse_types_of
 from tileopt.dialects.diagnostics import listing
 from tileopt.dialects.effects import Access, HasEffects, Mode, UpperBound
+from tileopt.dialects.parsing import parse_value
 from tileopt.dialects.tile.elementwise import require_cast
 from tileopt.dialects.tile.shaping import Shape, swap_last
 from tileopt.dialects.tile.spec import require
@@ -153,7 +154,7 @@ class CopyOp(IRDLOperation, HasEffects):
                 parser.raise_error(f"'{word}' is given twice")
             switches.add(word)
             if word == "pad":
-                pad = parser.parse_operand()
+                pad = parse_value(parser)
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":", f", pad, {listing(SWITCHES)}")
         parse_types_of(parser, [src, dst])
@@ -181,8 +182,8 @@ class CopyOp(IRDLOperation, HasEffects):
 
 
 def _parse_side(parser: Parser) -> tuple[SSAValue, Sequence[SSAValue]]:
-    buffer = parser.parse_operand()
+    buffer = parse_value(parser)
     offsets = parser.parse_optional_comma_separated_list(
-        parser.Delimiter.SQUARE, parser.parse_operand
+        parser.Delimiter.SQUARE, lambda: parse_value(parser)
     )
     return buffer, offsets or ()

@@ -20,6 +20,7 @@ from xdsl.utils.hints import isa
 from tileopt.dialects.call import parse_types_of
 from tileopt.dialects.diagnostics import listing
 from tileopt.dialects.effects import Access, HasEffects, Mode, UpperBound
+from tileopt.dialects.parsing import parse_value
 from tileopt.dialects.types import Buffer, buffer_of, constant_of, is_buffer, is_scalar_for
 from tileopt.pto_isa.dtypes import DType
 from tileopt.pto_isa.machine import Memory
@@ -193,7 +194,7 @@ class ComputeOp(Operation, HasEffects):
         pending = {option.name: option for option in cls.spec.options}
         while True:
             if cls.spec.has_init and init is None and parser.parse_optional_keyword("init"):
-                init = parser.parse_operand()
+                init = parse_value(parser)
             elif (name := next(filter(parser.parse_optional_keyword, pending), None)) is not None:
                 options[name] = _parse_option(parser, pending.pop(name))
             else:
@@ -222,7 +223,9 @@ class ComputeOp(Operation, HasEffects):
 def _parse_group(parser: Parser, keyword: str) -> list[SSAValue]:
     parser.parse_keyword(keyword)
     with parser.in_parens():
-        values = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_operand)
+        values = parser.parse_comma_separated_list(
+            parser.Delimiter.NONE, lambda: parse_value(parser)
+        )
         parser.parse_punctuation(":")
         parse_types_of(parser, values)
     return values

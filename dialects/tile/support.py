@@ -101,7 +101,10 @@ class WindowOp(IRDLOperation, IsView):
     extents = prop_def(DenseArrayBase.constr(i64))
     result = result_def()
     traits = traits_def(Pure())
-    assembly_format = "$source `` `[` $origin `]` `within` $extents attr-dict `:` type($source) `to` type($result)"
+    assembly_format = (
+        "$source `` `[` $origin `]` `within` $extents attr-dict "
+        "`:` type($source) `to` type($result)"
+    )
 
     def __init__(self, source: SSAValue, origin: Sequence[SSAValue], extents: Sequence[int]):
         super().__init__(

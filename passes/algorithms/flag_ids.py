@@ -47,12 +47,16 @@ def schedule(
 
 def _entries(steps: Sequence[Step]) -> Iterator[_Entry]:
     for step in steps:
-        yield from ((step, "before", item, False) for item in step.waits)
-        yield from ((step, "before", flag, True) for flag in step.primed)
+        for item in step.waits:
+            yield step, "before", item, False
+        for flag in step.primed:
+            yield step, "before", flag, True
         for block in step.blocks:
             yield from _entries(block)
-        yield from ((step, "after", flag, False) for flag in step.drained)
-        yield from ((step, "after", flag, True) for flag in step.sets)
+        for flag in step.drained:
+            yield step, "after", flag, False
+        for flag in step.sets:
+            yield step, "after", flag, True
 
 
 def _colour(spans: Mapping[Flag, Sequence[int]], ids: Sequence[int]) -> dict[Flag, int]:

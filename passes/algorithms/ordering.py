@@ -84,7 +84,7 @@ class _Sweep:
             self.known[pipe] = _raised(self.known[pipe], pipe, step)
 
     def enter(self, step: Step, number: int, first: int, previous: int | None) -> None:
-        """Apply the waits planned so far. This iteration starts at `first`, the last at `previous`."""
+        """Apply the planned waits. This iteration starts at `first`, the last at `previous`."""
         for wait in step.waits:
             if isinstance(wait, Barrier):
                 self.barrier(wait.pipe, number - 1)

@@ -123,7 +123,7 @@ def reservations(kernel: func.FuncOp, memory: Memory) -> list[tuple[Operation, i
 def plan_memory(
     lives: Sequence[Lifetime], chip: Chip, memory: Memory, base: int
 ) -> tuple[dict[Lifetime, int], int]:
-    """The address of each lifetime in `memory`, and the bytes used in all, which may be too many."""
+    """The address of each lifetime in `memory`, and the total bytes used, which may be too many."""
     requests = {
         Request(life.size, life.start, life.end, life.address): life
         for life in lives

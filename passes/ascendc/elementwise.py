@@ -52,7 +52,8 @@ def _working_type(op: ComputeOp) -> DType:
 
 
 def _scalar_of(b: Lowering, op: ComputeOp, dtype: DType) -> dict[str, Setting]:
-    return {"scalar": b.scalar(v, dtype) for v in op.ins if not is_buffer(v)}
+    scalars = [b.scalar(v, dtype) for v in op.ins if not is_buffer(v)]
+    return {"scalar": scalars[-1]} if scalars else {}
 
 
 def _basic(call: str, scalar_call: str | None = None) -> Lower:

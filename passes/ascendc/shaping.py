@@ -70,7 +70,7 @@ def _transpose(b: Lowering, op: ComputeOp) -> None:
 def _reduce(kind: str) -> Lower:
     def lower(b: Lowering, op: ComputeOp) -> None:
         src, dst = b.view(op.ins[0]), b.view(op.out)
-        dim = op.options["dim"] % len(src.shape)
+        dim: int = op.options["dim"] % len(src.shape)
         others = [axis for axis in range(len(src.shape)) if axis != dim]
         depth, step = src.shape[dim], src.strides[dim]
         dst = dst.permuted(others) if len(dst.shape) == len(src.shape) else dst

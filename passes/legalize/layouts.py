@@ -48,11 +48,9 @@ def assign_layouts(kernel: func.FuncOp) -> None:
         elif (
             isinstance(op, ReinterpretOp)
             and (memory := buffer_of(op.source).memory) is not Memory.UB
+            and (buffer_of(op.source).rank > 1 or buffer_of(op.result).rank > 1)
         ):
-            if buffer_of(op.source).rank > 1 or buffer_of(op.result).rank > 1:
-                raise CompileError(
-                    op, f"tile.reinterpret works in ub, not on the fractals of {memory}"
-                )
+            raise CompileError(op, f"tile.reinterpret works in ub, not on the fractals of {memory}")
 
 
 def _observed(op: Operation) -> list[SSAValue]:

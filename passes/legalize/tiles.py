@@ -26,6 +26,10 @@ from tileopt.pto_isa.dtypes import DType
 from tileopt.pto_isa.machine import Memory
 
 
+def _product(sizes: Sequence[int | None]) -> int | None:
+    return None if None in sizes else prod(size for size in sizes if size is not None)
+
+
 def subview_type(
     source: Buffer,
     offsets: Sequence[Mixed],
@@ -35,8 +39,7 @@ def subview_type(
 ) -> Buffer:
     """The type that MLIR infers for a subview."""
     strides: Sequence[int | None] = source.strides or [
-        prod(after) if None not in (after := source.shape[axis + 1 :]) else None  # pyright: ignore
-        for axis in range(source.rank)
+        _product(source.shape[axis + 1 :]) for axis in range(source.rank)
     ]
 
     def times(a: int | None, b: Mixed) -> int | None:

@@ -63,14 +63,19 @@ def progression(core: Core, a: Arguments, step: Array, count: int) -> None:
     """As the vendor builds one: a block by scalar stores, then by adding to blocks and repeats."""
     dtype = a.T
 
+    def block(first: Array, by: Array) -> Array:
+        lanes: Array = np.array(range(dtype.block)).astype(by.dtype)
+        return first + by * lanes
+
     def extended(seed: Array, copies: int) -> Array:
-        stride = apply(lambda x: x * len(seed), dtype, step)
+        def over_seed(by: Array) -> Array:
+            return by * len(seed)
+
+        stride = apply(over_seed, dtype, step)
         rows = np.concatenate([seed[None], np.broadcast_to(stride, (copies - 1, len(seed)))])
         return np.add.accumulate(rows, dtype=seed.dtype).ravel()
 
-    head = apply(
-        lambda first, by: first + by * np.arange(dtype.block).astype(by.dtype), dtype, a.first, step
-    )
+    head = apply(block, dtype, a.first, step)
     values = extended(extended(head, 8), max(1, -(-count // dtype.lanes)))[:count]
     core.pipe = Pipe.S
     core.write(a.dst.span((min(count, dtype.block),)), Data(values[: dtype.block]))

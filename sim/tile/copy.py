@@ -21,7 +21,7 @@ from tileopt.sim.tile.shaping import transposed
 def _window(
     tensor: Tensor, offsets: Sequence[int], shape: Sequence[int]
 ) -> tuple[Span, tuple[int, ...], tuple[slice, ...]]:
-    """What a window holds of a tensor, the window's shape in its axes, and where in it that lies."""
+    """What a window holds of a tensor, the window's shape in its axes, and the part it fills."""
     rank = len(tensor.shape)
     shape = (*(1,) * (rank - len(shape)), *shape[max(0, len(shape) - rank) :])
     starts = offsets or [0] * rank
