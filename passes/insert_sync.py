@@ -75,9 +75,8 @@ def _free_ids(kernel: func.FuncOp, target: Target) -> dict[Event, list[int]]:
                 by_hand[flag.event].add(number)
             elif not (isa(flag.key, SSAValue) and isinstance(flag.key.owner, AllocEventIdOp)):
                 raise CompileError(op, "a flag id that is computed at run time is not supported")
+    # The target's calls take the lowest ids that are free.
     return {
-        event: [n for n in range(limit) if n not in taken][
-            : max(0, limit - held[event] - len(taken))
-        ]
+        event: [n for n in range(limit) if n not in taken][held[event] :]
         for event, taken in by_hand.items()
     }
