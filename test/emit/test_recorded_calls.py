@@ -1,0 +1,105 @@
+import pytest
+
+from support.examples import SIZES, add, source_of
+from support.kernels import Case, random
+from support.recorder import assert_same_calls
+from tileopt.dialects.kernel import TARGETS
+from tileopt.dialects.scalars import FLOAT_OPS, INTEGER_OPS
+from tileopt.emit import function
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_examples(target, tmp_path):
+    runs = [(source_of(example), example(*sizes[-1])[0]) for example, sizes in SIZES.items()]
+    runs += [(source_of(example), example(*sizes[1])[0]) for example, sizes in SIZES.items()]
+    assert_same_calls(runs, target, tmp_path)
+
+
+def _keep(case, type, text):
+    """Compute a scalar and store it, so that its value is recorded."""
+    name = f"%r{len(case.lines)}"
+    case.lines.append(f"{name} = arith.{text}")
+    if type in ("i1", "index"):
+        widen = "extui" if type == "i1" else "index_cast"
+        return _keep(case, "i64", f"{widen} {name} : {type} to i64")
+    tile = case.tile([1], type)
+    case.lines.append(f"memref.store {name}, {tile}{case.indices([0])} : {tile.type}")
+    return None
+
+
+def _integer_case(type, a, b):
+    case = Case()
+    x, y, three = case.argument(a, type), case.argument(b, type), case.constant(3, type)
+    for name in sorted(set(INTEGER_OPS) - {"cmpi"}):
+        _keep(case, type, f"{name} {x}, {three if name.startswith('sh') else y} : {type}")
+    for predicate in ("eq", "ne", "slt", "sge", "ult", "ugt"):
+        _keep(case, "i1", f"cmpi {predicate}, {x}, {y} : {type}")
+    if type in ("i8", "i32"):
+        for name, to in [("extsi", "i64"), ("extui", "i64"), ("sitofp", "f16"), ("uitofp", "f32")]:
+            _keep(case, to, f"{name} {x} : {type} to {to}")
+    if type == "i32":
+        _keep(case, "i8", f"trunci {x} : i32 to i8")
+        _keep(case, "f32", f"bitcast {y} : i32 to f32")
+    return case.source, case.arguments
+
+
+def _float_case(type, a, b):
+    case = Case()
+    x, y = case.argument(a, type), case.argument(b, type)
+    for name in sorted(set(FLOAT_OPS) - {"cmpf", "negf"}):
+        _keep(case, type, f"{name} {x}, {y} : {type}")
+    _keep(case, type, f"negf {x} : {type}")
+    for predicate in ("false", "oeq", "olt", "one", "ord", "ueq", "uge", "une", "uno", "true"):
+        _keep(case, "i1", f"cmpf {predicate}, {x}, {y} : {type}")
+    _keep(case, "i32", f"fptosi {x} : {type} to i32")
+    other, name = ("bf16", "truncf") if type == "f32" else ("f32", "extf")
+    _keep(case, other, f"{name} {x} : {type} to {other}")
+    return case.source, case.arguments
+
+
+def test_scalar_arithmetic(tmp_path):
+    pairs = [(-77, 5), (100, -7), (127, 127)]
+    runs = [_integer_case(t, a, b) for t in ("i8", "i32", "i64", "index") for a, b in pairs]
+    pairs = [(-1.7, 0.3), (2.5, float("nan")), (3.0, 3.0)]
+    runs += [_float_case(t, a, b) for t in ("f16", "bf16", "f32") for a, b in pairs]
+    assert_same_calls(runs, "ascendc", tmp_path)
+
+
+CARRIED = """
+func.func @carried(%x: memref<8xi32>, %n: index) attributes {tile.kernel, tile.cores = 1} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %t = memref.alloc() : memref<8xi32, #tile.space<ub>>
+  tile.copy %x to %t : memref<8xi32>, memref<8xi32, #tile.space<ub>>
+  %a, %b = scf.for %i = %c0 to %n step %c1 iter_args(%p = %zero, %q = %one) -> (i32, i32) {
+    %0 = memref.load %t[%i] : memref<8xi32, #tile.space<ub>>
+    %1 = arith.cmpi sgt, %0, %zero : i32
+    %2 = scf.if %1 -> (i32) {
+      %3 = arith.addi %p, %0 : i32
+      scf.yield %3 : i32
+    } else {
+      scf.yield %p : i32
+    }
+    scf.yield %q, %2 : i32, i32
+  }
+  %4 = arith.subi %a, %b : i32
+  tile.mul ins(%t, %4 : memref<8xi32, #tile.space<ub>>, i32) outs(%t : memref<8xi32, #tile.space<ub>>)
+  tile.copy %t to %x : memref<8xi32, #tile.space<ub>>, memref<8xi32>
+  func.return
+}
+"""
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_carried_values_and_loads(target, tmp_path):
+    runs = [(CARRIED, [random(8, "i32", -50, 50), trips]) for trips in (0, 1, 8)]
+    assert_same_calls(runs, target, tmp_path)
+
+
+def test_a_wrong_printer_is_caught(tmp_path, monkeypatch):
+    correct = function.binary
+    monkeypatch.setattr(function, "binary", lambda a, s, b: correct(a, "<=" if s == "<" else s, b))
+    with pytest.raises(AssertionError, match="differs"):
+        assert_same_calls([(source_of(add), add(32, 256)[0])], "ascendc", tmp_path)

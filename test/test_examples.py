@@ -1,0 +1,65 @@
+import runpy
+import subprocess
+import sys
+
+import pytest
+
+from support import ROOT, shared
+from support.examples import SIZES, matmul, source_of
+from support.kernels import check
+from tileopt import program
+from tileopt.dialects.text import make_context, to_text
+from tileopt.passes.pipelines import PIPELINES
+
+RUNS = [(example, size) for example, sizes in SIZES.items() for size in sizes]
+
+
+def test_every_example_is_run():
+    assert {path.stem for path in (ROOT / "examples").glob("*.mlir")} == {e.__name__ for e in SIZES}
+
+
+@pytest.mark.parametrize(("example", "size"), RUNS)
+def test_matches_numpy(example, size):
+    arguments, expected, tolerance = example(*size)
+    check(source_of(example), arguments, expected, tolerance, tolerance)
+
+
+def test_rows_longer_than_the_nd2nz_pitch():
+    arguments, expected, tolerance = matmul(2, 3, 65537)
+    check(source_of(matmul), arguments, expected, tolerance, tolerance)
+
+
+@pytest.mark.parametrize("target", PIPELINES)
+@pytest.mark.parametrize("example", SIZES)
+def test_every_stage_parses_back_and_runs(example, target):
+    arguments, expected, tolerance = example(*SIZES[example][-1])
+    text = source_of(example)
+    for stage in PIPELINES[target].STAGES:
+        module = program.load(program.Source("stage", text))
+        stage().apply(make_context(), module)
+        text = to_text(module)
+        assert (
+            to_text(program.load(program.Source("generic", to_text(module, generic=True)))) == text
+        )
+        check(text, arguments, expected, tolerance, tolerance, targets=[None])
+
+
+@pytest.mark.parametrize("example", SIZES)
+def test_no_barrier_on_all_pipes(example):
+    for target in PIPELINES:
+        module = program.load(program.Source("example", source_of(example)))
+        program.lower(module, target)
+        assert "pipe = ALL" not in to_text(module).rsplit("}", 3)[0]
+
+
+def test_python_example(capsys):
+    runpy.run_path(str(ROOT / "examples" / "softmax.py"))
+    assert "matches NumPy" in capsys.readouterr().out
+
+
+def test_contract_kernels():
+    names = ["add", "softmax", "rms_norm", "gemm"]
+    done = subprocess.run(
+        [sys.executable, shared("kernels/check.py"), *names], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout
