@@ -1,0 +1,65 @@
+"""Runs the examples in the README and docs/."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+import tileopt
+from support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    return [
+        pytest.param(match[1], id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, match in enumerate(
+            re.finditer(rf"```{language}\n(.*?)```", page.read_text(), re.S)
+        )
+        if not match[1].startswith("make ")
+    ]
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    for folder in ("examples", "docs"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("text", blocks("mlir"))
+def test_mlir(text):
+    assert "__global__" in tileopt.compile(text).cpp
+
+
+@pytest.mark.parametrize("text", blocks("python"))
+def test_python(text, checkout):
+    exec(text, {})
+
+
+@pytest.mark.parametrize("text", blocks("sh"))
+def test_shell(text, checkout):
+    subprocess.run(["bash", "-e", "-c", text], check=True)
+
+
+@pytest.mark.parametrize("text", blocks("console"))
+def test_console(text, checkout):
+    command, output = text.removeprefix("$ ").split("\n", 1)
+    done = subprocess.run(
+        command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    assert done.stdout == output
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        text = ((page.parent / path) if path else page).read_text()
+        headings = [
+            re.sub(r"[^\w -]", "", h).replace(" ", "-")
+            for h in re.findall(r"(?m)^#+ (.*)", text.lower())
+        ]
+        assert not anchor or anchor in headings
