@@ -66,15 +66,16 @@ def test_scalar_arithmetic(tmp_path):
 
 
 CARRIED = """
+!t = memref<8xi32, #tile.space<ub>>
 func.func @carried(%x: memref<8xi32>, %n: index) attributes {tile.kernel, tile.cores = 1} {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
-  %t = memref.alloc() : memref<8xi32, #tile.space<ub>>
-  tile.copy %x to %t : memref<8xi32>, memref<8xi32, #tile.space<ub>>
+  %t = memref.alloc() : !t
+  tile.copy %x to %t : memref<8xi32>, !t
   %a, %b = scf.for %i = %c0 to %n step %c1 iter_args(%p = %zero, %q = %one) -> (i32, i32) {
-    %0 = memref.load %t[%i] : memref<8xi32, #tile.space<ub>>
+    %0 = memref.load %t[%i] : !t
     %1 = arith.cmpi sgt, %0, %zero : i32
     %2 = scf.if %1 -> (i32) {
       %3 = arith.addi %p, %0 : i32
@@ -85,8 +86,8 @@ func.func @carried(%x: memref<8xi32>, %n: index) attributes {tile.kernel, tile.c
     scf.yield %q, %2 : i32, i32
   }
   %4 = arith.subi %a, %b : i32
-  tile.mul ins(%t, %4 : memref<8xi32, #tile.space<ub>>, i32) outs(%t : memref<8xi32, #tile.space<ub>>)
-  tile.copy %t to %x : memref<8xi32, #tile.space<ub>>, memref<8xi32>
+  tile.mul ins(%t, %4 : !t, i32) outs(%t : !t)
+  tile.copy %t to %x : !t, memref<8xi32>
   func.return
 }
 """

@@ -53,7 +53,7 @@ def test_memref_view_of_bytes(shift):
 
 @pytest.mark.parametrize(("rows", "cols"), [(6, 100), (3, 37), (1, 1), (0, 5), (4, 0), (6, 64)])
 def test_run_time_valid_extent(rows, cols):
-    case, x, y = Case(), random((6, 100), "f32"), random((6, 100), "f32", seed=1)
+    case, x, y = Case(rtol=1e-6), random((6, 100), "f32"), random((6, 100), "f32", seed=1)
     extent = [case.argument(rows, "index"), case.argument(cols, "index")]
     tile, sums = case.load(x), case.load(y[:, :1].copy())
     valid = case.view(tile, [0, 0], extent)
@@ -66,4 +66,4 @@ def test_run_time_valid_extent(rows, cols):
     case.expect(tile, squares)
     case.expect(sums, totals)
     case.copy(valid, case.argument(np.zeros_like(x), expected=stored), dst_at=[0, 0])
-    case.check(rtol=1e-6)
+    case.check()

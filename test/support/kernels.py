@@ -77,7 +77,8 @@ def memref(shape, dtype, space=None, layout=None):
 class Case:
     """A one-core kernel together with its arguments and what they must hold afterwards."""
 
-    def __init__(self):
+    def __init__(self, rtol=0.0, atol=0.0):
+        self.rtol, self.atol = rtol, atol
         self.parameters, self.arguments, self.expected, self.lines = [], [], {}, []
 
     def _fresh(self, type, *rest):
@@ -102,9 +103,7 @@ class Case:
         if is_float(type):
             bits = np.array(number, DTYPES[type]).view(f"u{DTYPES[type].itemsize}")
             number = hex(int(bits)) if not np.isfinite(number) else f"{float(number):.17e}"
-        self.lines.append(
-            f"{value} = arith.constant {int(number) if type[0] != 'f' and type != 'bf16' else number} : {value.type}"
-        )
+        self.lines.append(f"{value} = arith.constant {number} : {value.type}")
         return value
 
     def indices(self, offsets):
@@ -154,6 +153,6 @@ class Case:
         head = f"func.func @kernel({parameters}) attributes {{tile.kernel, tile.cores = 1}} {{"
         return "\n  ".join([head, *self.lines, "func.return"]) + "\n}\n"
 
-    def check(self, rtol=0.0, atol=0.0, **options):
+    def check(self, **options):
         assert self.expected
-        check(self.source, self.arguments, self.expected, rtol, atol, **options)
+        check(self.source, self.arguments, self.expected, self.rtol, self.atol, **options)

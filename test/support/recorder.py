@@ -47,8 +47,13 @@ def _function(name, template_arguments):
     is_type = [argument in ("$T", "$U") for argument in template_arguments]
     head = "".join(f"{'class' if t else 'auto'} P{i}, " for i, t in enumerate(is_type))
     noted = "".join(f"record::type_id<P{i}>, " if t else f"P{i}, " for i, t in enumerate(is_type))
-    body = 'template <{head}class... A> void {0}(const A&... a) {{ record::call("{0}", {noted}a...); }}'
-    return _declared(name, lambda last: body.format(last, head=head, noted=noted))
+    return _declared(
+        name,
+        lambda last: (
+            f"template <{head}class... A> void {last}(const A&... a) "
+            f'{{ record::call("{last}", {noted}a...); }}'
+        ),
+    )
 
 
 def _structure(name, is_template, members):
