@@ -1,0 +1,153 @@
+"""Planned and numbered flags order every conflict of a random program, on each path through it."""
+
+from collections import defaultdict
+from itertools import count
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tileopt.dialects.effects import Barrier, Set, Wait
+from tileopt.passes.algorithms.dependence import Touch
+from tileopt.passes.algorithms.flag_ids import schedule
+from tileopt.passes.algorithms.ordering import Step, plan
+from tileopt.pto_isa.machine import EVENTS, Pipe, Unit
+
+SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=60)
+PIPES = {
+    Unit.VECTOR: (Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3),
+    Unit.CUBE: (Pipe.S, Pipe.M, Pipe.MTE1, Pipe.MTE2, Pipe.MTE3, Pipe.FIX),
+}
+
+
+def instruction(rng, pipes):
+    pipe, touches = rng.choice(pipes), []
+    for _ in range(rng.randint(1, 2)):
+        start, ordered = rng.randrange(4), pipe is Pipe.M and rng.random() < 0.5
+        end, writes = start + rng.randint(1, 2), rng.random() < 0.5
+        touches.append(Touch(pipe, rng.choice("ab"), start, end, writes, self_ordered=ordered))
+    return Step(touches)
+
+
+def block(rng, unit, depth, keys):
+    """Instructions, loops and branches, with some flags and barriers of the author's own."""
+    steps = []
+    for _ in range(rng.randint(0 if depth else 2, 5)):
+        kind = rng.random() if depth < 3 else 1
+        if kind < 0.2:
+            steps.append(Step(blocks=[block(rng, unit, depth + 1, keys)], is_loop=True))
+        elif kind < 0.35:
+            steps.append(Step(blocks=[block(rng, unit, depth + 1, keys) for _ in range(2)]))
+        elif kind < 0.4:
+            steps.append(Step(orderings=[Barrier(rng.choice([None, *PIPES[unit][1:]]))]))
+        elif kind < 0.5:
+            event, key = rng.choice(EVENTS[unit]), f"own {next(keys)}"
+            steps.insert(rng.randint(0, len(steps)), Step(orderings=[Set(event, key)]))
+            steps.append(Step(orderings=[Wait(event, key)]))
+        else:
+            steps.append(instruction(rng, PIPES[unit]))
+    return steps
+
+
+def synchronize(steps, unit, ids):
+    """The orderings to run on each side of each step."""
+    plan(steps, EVENTS[unit])
+    added = defaultdict(list)
+    for step, side, ordering in schedule(steps, dict.fromkeys(EVENTS[unit], ids)):
+        if not isinstance(ordering, Barrier):
+            assert ordering.event in EVENTS[unit] and ordering.key in ids
+        assert ordering != Barrier(Pipe.S)
+        added[step, side].append(ordering)
+    return added
+
+
+def path(steps, added, rng):
+    """What one run executes: orderings, and steps that touch memory."""
+    for step in steps:
+        yield from added[step, "before"]
+        if step.is_loop:
+            for _ in range(rng.randrange(4)):
+                yield from path(step.blocks[0], added, rng)
+        elif step.blocks:
+            yield from path(rng.choice(step.blocks), added, rng)
+        elif step.touches:
+            yield step
+        yield from step.orderings
+        yield from added[step, "after"]
+
+
+def conflict(a, b):
+    in_order = a.pipe is b.pipe and (a.pipe is Pipe.S or (a.self_ordered and b.self_ordered))
+    overlap = a.storage == b.storage and a.start < b.end and b.start < a.end
+    return overlap and (a.writes or b.writes) and not in_order
+
+
+def check(run):
+    """Happens-before as plain sets: each pipe has the accesses that it knows to be complete."""
+    touches, raised = [], {}
+    issued, complete = ({pipe: set() for pipe in Pipe} for _ in range(2))
+    for item in run:
+        match item:
+            case Set(event, key):
+                assert (event, key) not in raised, "set twice"
+                raised[event, key] = issued[event[0]] | complete[event[0]]
+            case Wait(event, key):
+                assert (event, key) in raised, "deadlock"
+                complete[event[1]] |= raised.pop((event, key))
+            case Barrier(None):
+                complete = {pipe: set(range(len(touches))) for pipe in Pipe}
+            case Barrier(pipe):
+                complete[pipe] |= issued[pipe]
+            case Step():
+                pipe = item.touches[0].pipe
+                for i, earlier in enumerate(touches):
+                    if i not in complete[pipe]:
+                        assert not any(conflict(earlier, t) for t in item.touches), "race"
+                issued[pipe].update(range(len(touches), len(touches) + len(item.touches)))
+                touches += item.touches
+    assert not raised, "left up"
+
+
+@pytest.mark.parametrize("unit", Unit)
+@pytest.mark.parametrize("ids", [[], [3], [1, 4], [0, 1, 2, 3, 4, 5]], ids=len)
+@SEEDED
+@given(rng=st.randoms(use_true_random=True))
+def test_every_path_is_ordered(unit, ids, rng):
+    steps = block(rng, unit, 0, count())
+    added = synchronize(steps, unit, ids)
+    for _ in range(6):
+        check(path(steps, added, rng))
+
+
+@SEEDED
+@given(st.randoms(use_true_random=True))
+def test_one_id_is_enough_to_avoid_draining_all_pipes(rng):
+    added = synchronize(block(rng, Unit.VECTOR, 0, count()), Unit.VECTOR, [0])
+    assert all(Barrier(None) not in orderings for orderings in added.values())
+
+
+def write(pipe, storage="a"):
+    return Step([Touch(pipe, storage, 0, 1, True)])
+
+
+def test_nothing_is_added_where_nothing_is_missing():
+    event = (Pipe.MTE2, Pipe.V)
+    own = [Step(orderings=[Set(event, "own")]), Step(orderings=[Wait(event, "own")])]
+    steps = [write(Pipe.MTE2), write(Pipe.MTE3, "b"), *own, write(Pipe.V)]
+    assert synchronize(steps, Unit.VECTOR, [0]) == {}
+
+
+SET, WAIT = Set((Pipe.MTE2, Pipe.V), 0), Wait((Pipe.MTE2, Pipe.V), 0)
+BROKEN = [
+    ("race", [write(Pipe.V), write(Pipe.V)]),
+    ("race", [SET, write(Pipe.MTE2), WAIT, write(Pipe.V)]),
+    ("set twice", [SET, SET]),
+    ("deadlock", [WAIT]),
+    ("left up", [SET]),
+]
+
+
+@pytest.mark.parametrize(("fault", "run"), BROKEN)
+def test_the_check_finds_faults(fault, run):
+    with pytest.raises(AssertionError, match=fault):
+        check(run)
