@@ -106,8 +106,7 @@ def parse(context: Context, text: str, file: str, first_line: int = 1) -> Module
     except TileError:
         raise
     except ParseError as error:
-        message = error.msg[:1].lower() + error.msg[1:]
-        raise CompileError(parser.location(error.span.start), message) from None
+        raise CompileError(parser.location(error.span.start), message_of(error)) from None
     except RecursionError:
         raise CompileError(parser.innermost, "types or attributes nest too deeply") from None
     except Exception as error:
@@ -115,9 +114,32 @@ def parse(context: Context, text: str, file: str, first_line: int = 1) -> Module
         raise CompileError(parser.innermost, message_of(error)) from None
 
 
+_REWORDINGS = {
+    r"^SSA value used before assignment": "{token} is used before it is defined",
+    r"^SSA value (?=%)": "",
+    r"^operand is used with type (.*), but has been previously used or defined with type (.*)": (
+        r"{token} has type \2, not \1"
+    ),
+    r"^Operation (\S+) terminates block .* is not a terminator": (
+        r"the block ends with \1, but needs a terminator such as func.return or scf.yield"
+    ),
+    r"^in block definition": "expected an op, or '}}' to close the region",
+    r"(?<=')function type signature expected": " and the op's types",
+    r"[.!]$": "",
+}
+"""Those of xDSL's messages that omit the value at fault or the remedy, and its final stops."""
+
+
 def message_of(error: Exception) -> str:
-    """The message of an error from xDSL, on one line."""
-    return " ".join(str(error).split())[:500] or f"malformed op ({type(error).__name__})"
+    """The message of an error from xDSL, on one line and in the style of the others."""
+    text, token = (
+        (error.msg, error.span.text) if isinstance(error, ParseError) else (str(error), "it")
+    )
+    text = " ".join(text.split())[:500]
+    for pattern, wording in _REWORDINGS.items():
+        text = re.sub(pattern, wording.format(token=token.replace("\\", "")), text)
+    text = re.sub(r"^[A-Z](?=[a-z ])", lambda capital: capital[0].lower(), text)
+    return text or f"malformed op ({type(error).__name__})"
 
 
 def to_text(module: ModuleOp, generic: bool = False, locations: bool = False) -> str:

@@ -51,7 +51,10 @@ def _expectations(file: str, first_line: int, text: str) -> list[_Expectation]:
 
 def mismatches(file: str, first_line: int, text: str, error: TileError | None) -> list[TileError]:
     """What differs between `error` and the comments. Notes count only if some are expected."""
-    pending = _expectations(file, first_line, text)
+    try:
+        pending = _expectations(file, first_line, text)
+    except CompileError as malformed:
+        return [malformed]
     produced: list[tuple[str, Note]] = []
     if error is not None:
         produced.append(("error", Note(error.location, error.message)))
