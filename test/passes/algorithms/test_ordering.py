@@ -20,32 +20,56 @@ PIPES = {
 }
 
 
-def instruction(rng, pipes):
+def instruction(rng, pipes, storages):
     pipe, touches = rng.choice(pipes), []
-    for _ in range(rng.randint(1, 2)):
+    for storage in rng.choices(storages, k=rng.randint(1, 2)):
         start, ordered = rng.randrange(4), pipe is Pipe.M and rng.random() < 0.5
         end, writes = start + rng.randint(1, 2), rng.random() < 0.5
-        touches.append(Touch(pipe, rng.choice("ab"), start, end, writes, self_ordered=ordered))
+        touches.append(Touch(pipe, storage, start, end, writes, storage, ordered))
     return Step(touches)
 
 
-def block(rng, unit, depth, keys):
-    """Instructions, loops and branches, with some flags and barriers of the author's own."""
+def queue_use(rng, unit, name):
+    """From AllocTensor to FreeTensor. Only running the first shows what it waits for."""
+    forward = rng.choice(EVENTS[unit][:8])
+    backward = forward[::-1]
+    pipes = [*forward, *forward, *PIPES[unit]]
+
+    def uses():
+        steps = [instruction(rng, pipes, [name, name, "a"]) for _ in range(rng.randint(1, 2))]
+        return [Step(blocks=[steps], is_loop=True)] if rng.random() < 0.3 else steps
+
+    return [
+        Step(op=Wait(backward, name)),
+        Step([Touch(forward[0], name, 0, 6, True)]),
+        *uses()[: rng.randrange(2)],
+        Step(orderings=[Set(forward, name)]),
+        Step(orderings=[Wait(forward, name)]),
+        *uses(),
+        Step(orderings=[Set(backward, name, releases=name)]),
+    ]
+
+
+def block(rng, unit, depth, keys, storages="ab"):
+    """Instructions, loops and branches, with some queues, flags and barriers already there."""
     steps = []
     for _ in range(rng.randint(0 if depth else 2, 5)):
-        kind = rng.random() if depth < 3 else 1
+        kind, name = rng.random() if depth < 3 else 1, f"own {next(keys)}"
         if kind < 0.2:
-            steps.append(Step(blocks=[block(rng, unit, depth + 1, keys)], is_loop=True))
+            body = block(rng, unit, depth + 1, keys, [*storages, name])
+            steps.append(Step(blocks=[body], is_loop=True, disjoint=[name]))
         elif kind < 0.35:
-            steps.append(Step(blocks=[block(rng, unit, depth + 1, keys) for _ in range(2)]))
+            steps.append(Step(blocks=[block(rng, unit, depth + 1, keys, storages) for _ in "ab"]))
         elif kind < 0.4:
             steps.append(Step(orderings=[Barrier(rng.choice([None, *PIPES[unit][1:]]))]))
         elif kind < 0.5:
-            event, key = rng.choice(EVENTS[unit]), f"own {next(keys)}"
-            steps.insert(rng.randint(0, len(steps)), Step(orderings=[Set(event, key)]))
-            steps.append(Step(orderings=[Wait(event, key)]))
+            event = rng.choice(EVENTS[unit])
+            steps.insert(rng.randint(0, len(steps)), Step(orderings=[Set(event, name)]))
+            steps.append(Step(orderings=[Wait(event, name)]))
+        elif kind < 0.6:
+            steps += queue_use(rng, unit, name)
         else:
-            steps.append(instruction(rng, PIPES[unit]))
+            steps.append(instruction(rng, PIPES[unit], storages))
     return steps
 
 
@@ -63,17 +87,32 @@ def synchronize(steps, unit, ids):
 
 def path(steps, added, rng):
     """What one run executes: orderings, and steps that touch memory."""
-    for step in steps:
-        yield from added[step, "before"]
-        if step.is_loop:
-            for _ in range(rng.randrange(4)):
-                yield from path(step.blocks[0], added, rng)
-        elif step.blocks:
-            yield from path(rng.choice(step.blocks), added, rng)
-        elif step.touches:
-            yield step
-        yield from step.orderings
-        yield from added[step, "after"]
+    freed = []
+
+    def visit(steps, moved):
+        """A loop's disjoint buffer is `moved` to another storage in each iteration."""
+        for step in steps:
+            yield from added[step, "before"]
+            if step.is_loop:
+                for trip in range(rng.randrange(4)):
+                    yield from visit(step.blocks[0], moved | dict.fromkeys(step.disjoint, trip))
+            elif step.blocks:
+                yield from visit(rng.choice(step.blocks), moved)
+            elif step.touches:
+                yield Step(
+                    [t._replace(storage=(t.storage, moved.get(t.buffer))) for t in step.touches]
+                )
+            elif step.op in freed:
+                freed.remove(step.op)
+                yield step.op
+            for ordering in step.orderings:
+                if isinstance(ordering, Set) and ordering.releases:
+                    freed.append(Wait(ordering.event, ordering.key))
+                yield ordering
+            yield from added[step, "after"]
+
+    yield from visit(steps, {})
+    yield from freed
 
 
 def conflict(a, b):
