@@ -96,4 +96,7 @@ def _scalar(argument: SSAValue, given: Any) -> Any:
     if not fits:
         found = "an array" if _is_array(given) else repr(given)
         raise ValueError(f"must be a number that fits {argument.type}, found {found}")
-    return from_number(given, argument.type)
+    try:
+        return from_number(float(given) if dtype and dtype.is_float else given, argument.type)
+    except OverflowError:
+        raise ValueError(f"is too large for {argument.type}") from None

@@ -60,6 +60,7 @@ class Core:
         self.at_exit: list[Callable[[], None]] = []
         self.objects: dict[type, Any] = {}
         """State that a target keeps for the core, by its class."""
+        self._mode_setters: dict[str, Operation] = {}
         self._memories: dict[Memory, Storage] = {}
         self._claimed: set[tuple[SSAValue, int]] = set()
 
@@ -106,6 +107,7 @@ class Core:
 
     def set_mode(self, **modes: Any) -> None:
         self.modes = {**self.modes, **modes}
+        self._mode_setters |= dict.fromkeys(modes, self.op)
 
     def read(self, span: Span, self_ordered: bool = False) -> Data:
         """The data in `span`. Its values are a view of memory, not a copy."""
@@ -162,4 +164,5 @@ class Core:
             action()
         self.flags.finish()
         if self.modes.get("atomic") is not None:
-            raise Fault("atomic add is left on, and would leak into the next kernel")
+            message = "atomic add is left on, and would leak into the next kernel"
+            raise Fault(message, op=self._mode_setters["atomic"])

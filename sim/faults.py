@@ -36,11 +36,12 @@ class Undefined:
     def __init__(self, origin: int):
         self.origin = origin
 
-    def _same(self, _: object) -> Self:
+    def _same(self, *_: object) -> Self:
         return self
 
     def _steer(self, *_: object) -> NoReturn:
         raise UndefinedUse("an undefined value steers the kernel here", self.origin)
 
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _same
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = _same
+    __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = _same
     __bool__ = __index__ = __lt__ = __le__ = __gt__ = __ge__ = _steer

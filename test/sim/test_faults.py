@@ -235,8 +235,7 @@ class TestCores:
 
 
 def test_atomic_add_left_on():
-    with pytest.raises(tileopt.SimulationError, match="atomic add is left on"):
-        run("ascendc.set_atomic_add type = f32")
+    fails("atomic add is left on", error("ascendc.set_atomic_add type = f32"), A, FILL)
 
 
 def test_scalar_cache_is_not_coherent():
@@ -394,12 +393,25 @@ STEERING = {
         error("%w = memref.load %x[%k] : !gm"),
     ],
 }
+INDEX = [PEEK, "%int = arith.fptosi %v : f32 to i32", "%i = arith.index_cast %int : i32 to index"]
 
 
 @pytest.mark.parametrize("lines", STEERING.values(), ids=STEERING)
 def test_undefined_value_steers(lines):
-    index = ["%int = arith.fptosi %v : f32 to i32", "%i = arith.index_cast %int : i32 to index"]
-    fails("an undefined value steers the kernel", note(A), PEEK, *index, *lines)
+    fails("an undefined value steers the kernel", note(A), *INDEX, *lines)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "tile.copy %x[%i] to %a : !gm, !ub",
+        "tile.copy %a to %y[%i] : !ub, !gm",
+        "%s = memref.subview %a[0] [%i] [1] : !ub to memref<?xf32, strided<[1]>, #tile.space<ub>>",
+    ],
+)
+def test_undefined_value_steers_a_tile_op(line):
+    lines = [note("%a = memref.alloc() : !ub"), *INDEX, error(line)]
+    fails("an undefined value steers the kernel", *lines, attributes="")
 
 
 PIPE = "%pipe = ascendc.tpipe"

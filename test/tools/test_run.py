@@ -102,6 +102,14 @@ def test_float_literal(word):
     np.testing.assert_array_equal(output()["arg2"], padded(np.float32(word)))
 
 
+@pytest.mark.parametrize(("name", "dtype"), [("f32", np.float32), ("bf16", ml_dtypes.bfloat16)])
+def test_long_whole_number_for_a_float(fails, name, dtype):
+    prepare(name, dtype)
+    fails(1, f"argument 1 (%pad) is too large for {name}", with_scalar(str(10**400)))
+    assert main(with_scalar(str(2**70))) == 0
+    assert (output()["arg2"].view(dtype)[3].astype(float) == 2.0**70).all()
+
+
 @pytest.mark.parametrize(("word", "value"), [("-32768", -32768), ("-0x10", -16), ("010", 10)])
 def test_integer_literal(word, value):
     prepare("i16", np.int16)
