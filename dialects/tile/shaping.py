@@ -95,6 +95,7 @@ def _mma(op: ComputeOp) -> None:
     require(compatible((m, k, n), (c.shape[0], depth, c.shape[1])), f"{a} times {b} is not {c}")
 
 
+_ROWS = "16x64xT -> 16x1xT dim = 1"
 _ORDERED = (*FLOATS, *BITS_8, I16)
 
 SPECS = (
@@ -105,8 +106,16 @@ SPECS = (
         _X,
         WHOLE_BYTES,
         _broadcast,
+        example="16x1xT -> 16x64xT",
     ),
-    Spec("transpose", "`x` with its last two axes swapped.", _X, WHOLE_BYTES, _transpose),
+    Spec(
+        "transpose",
+        "`x` with its last two axes swapped.",
+        _X,
+        WHOLE_BYTES,
+        _transpose,
+        example="16x16xT -> 16x16xT",
+    ),
     Spec(
         "reduce_sum",
         "The sums of `x` along `dim`, added in f32 in no promised order.",
@@ -114,9 +123,14 @@ SPECS = (
         FLOATS,
         _reduce,
         _DIM,
+        example=_ROWS,
     ),
-    Spec("reduce_max", "The maxima of `x` along `dim`.", _X, _ORDERED, _reduce, _DIM),
-    Spec("reduce_min", "The minima of `x` along `dim`.", _X, _ORDERED, _reduce, _DIM),
+    Spec(
+        "reduce_max", "The maxima of `x` along `dim`.", _X, _ORDERED, _reduce, _DIM, example=_ROWS
+    ),
+    Spec(
+        "reduce_min", "The minima of `x` along `dim`.", _X, _ORDERED, _reduce, _DIM, example=_ROWS
+    ),
     Spec(
         "mma",
         "`out + a @ b`, or `a @ b` alone where `init` is true. Floats accumulate in f32, and i8 "
@@ -126,6 +140,7 @@ SPECS = (
         _mma,
         (Option("transpose_a"), Option("transpose_b")),
         output="updated",
+        example="32x64xT@l1, 64x32xT@l1 -> 32x32xA@l0c",
         in_ub=False,
         has_init=True,
     ),

@@ -64,7 +64,7 @@ class Spec:
     """Whether the output's earlier contents can affect what it holds afterwards."""
     example: str = ""
     """Operands and options for the reference, as in `16x64xT, T -> 16x1xT dim = 1`. `T` is the op's
-    type, and `@l1` after a shape names a memory. An elementwise op needs none."""
+    type, `A` its accumulator's, and `@l1` names a memory. An elementwise op needs none."""
     in_ub: bool = True
     observes_layout: bool = False
     """The result depends on where elements lie in the first input's buffer, so that stays dense."""

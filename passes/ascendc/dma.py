@@ -105,7 +105,11 @@ def store(b: Lowering, op: CopyOp) -> None:
             rest = assume(ub.cols - head, 0, highest(ub.cols))
             pieces = [
                 (less(0, head), ub.narrow(-1, 0, head), gm.narrow(-1, 0, head)),
-                (True, _from(ub.narrow(-1, 0, rest), head), gm.narrow(-1, head, rest)),
+                (
+                    head == 0 or less(0, rest),
+                    _from(ub.narrow(-1, 0, rest), head),
+                    gm.narrow(-1, head, rest),
+                ),
             ]
         for needed, source, target in pieces:
             for _ in b.when(needed):

@@ -10,7 +10,7 @@ from tileopt.passes.algorithms.expr import assume, ceil_div, divides, highest, l
 from tileopt.passes.ascendc.lanes import lanewise
 from tileopt.passes.ascendc.lowering import Lowering
 from tileopt.passes.ascendc.view import View, squeeze
-from tileopt.pto_isa.dtypes import I16, I32, SIGNED, U32
+from tileopt.pto_isa.dtypes import I32, SIGNED, U16, U32
 
 _GATHER_RUN = 2048
 """How many offsets one Gather takes, which bounds its temporary."""
@@ -52,9 +52,8 @@ def _move_aligned(b: Lowering, dst: View, src: View) -> None:
                     dst_gap=gaps[1],
                 )
     elif dst.dtype.bits > 8 or dst.slack or divides(2, dst.cols):
-        # Adding an integer zero is exact for any bits, and the mask protects the neighbours.
-        word = I32 if dst.dtype.bits >= 32 else I16
-        lanewise(b, "adds", dst.retyped(word), src.retyped(word), scalar=0)
+        # `x | x` keeps any bits, and the mask protects the neighbours.
+        lanewise(b, "or", dst.retyped(U16), src.retyped(U16), src.retyped(U16))
     else:
         even = dst.cols // 2 * 2
         for _ in b.when(less(0, even)):

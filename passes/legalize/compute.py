@@ -96,7 +96,7 @@ def _direct_rewrite(op: ComputeOp) -> Rewrite | None:
         return lambda b, op: b.compute("max", op.ins[0], 0, out=op.out)
     if name in ("clamp_min", "clamp_max") and not dtype.is_float:
         return lambda b, op: b.compute("max" if name == "clamp_min" else "min", *op.ins, out=op.out)
-    return _clamp if name == "clamp" else None
+    return None
 
 
 def _staged_rewrite(op: ComputeOp) -> Rewrite | None:
@@ -106,6 +106,8 @@ def _staged_rewrite(op: ComputeOp) -> Rewrite | None:
         return _promote
     if name == "cast" and len(_chain(op)) > 1:
         return _cast_in_steps
+    if name == "clamp":
+        return _clamp
     if name == "abs" and not op.dtype.is_float:
         return lambda b, op: b.compute("max", *op.ins, b.compute("mul", *op.ins, -1), out=op.out)
     lacks_scalar_form = name in ("div", "pow", "bitwise_and", "bitwise_or", "bitwise_xor")
@@ -159,7 +161,7 @@ def _spread_scalar(b: TileBuilder, op: ComputeOp) -> None:
 
 def _clamp(b: TileBuilder, op: ComputeOp) -> None:
     x, low, high = op.ins
-    b.compute("clamp_max", b.compute("clamp_min", x, low, out=op.out), high, out=op.out)
+    b.compute("clamp_max", b.compute("clamp_min", x, low), high, out=op.out)
 
 
 def _negated(b: TileBuilder, scalar: SSAValue, dtype: DType) -> SSAValue:

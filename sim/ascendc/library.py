@@ -5,10 +5,10 @@ from __future__ import annotations
 from tileopt.dialects.instruction import Arguments
 from tileopt.pto_isa.machine import BLOCK, Pipe, round_up
 from tileopt.sim.ascendc.pipe import borrow_flag
-from tileopt.sim.ascendc.vector import function
+from tileopt.sim.ascendc.vector import Compute, arithmetic, bitwise, function
 from tileopt.sim.calls import Semantics, require_apart
 from tileopt.sim.core import Core
-from tileopt.sim.memory import Data, Span, Tensor, merged_taint
+from tileopt.sim.memory import Span, Tensor
 from tileopt.sim.tile.shaping import reduced
 
 
@@ -19,14 +19,12 @@ def use_scratch(core: Core, tmp: Tensor, *spans: Span) -> None:
     core.clobber(scratch)
 
 
-def _elementwise(name: str) -> Semantics:
+def _elementwise(operation: Compute) -> Semantics:
     def run(core: Core, a: Arguments) -> None:
         names = [name for name in ("dst", "src", "src0", "src1") if hasattr(a, name)]
         dst, *sources = (getattr(a, name).span((a.count,)) for name in names)
         use_scratch(core, a.tmp, dst, *sources)
-        inputs = [core.read(span) for span in sources]
-        values = function(name)(a, [data.values for data in inputs])
-        core.write(dst, Data(values, merged_taint(*(data.taint for data in inputs))))
+        operation(core, a, dst, sources)
 
     return run
 
@@ -56,9 +54,9 @@ def _broadcast(core: Core, a: Arguments) -> None:
 _SAME_NAME = ("sigmoid", "sin", "cos", "round", "clamp_min", "clamp_max")
 
 SEMANTICS: dict[str, Semantics] = {
-    **{name: _elementwise(name) for name in _SAME_NAME},
-    "power": _elementwise("pow"),
-    "xor": _elementwise("bitwise_xor"),
+    **{name: _elementwise(arithmetic(function(name))) for name in _SAME_NAME},
+    "power": _elementwise(arithmetic(function("pow"))),
+    "xor": _elementwise(bitwise("xor")),
     **{f"reduce_{kind}": _reduce(kind) for kind in ("sum", "max", "min")},
     "broadcast": _broadcast,
 }

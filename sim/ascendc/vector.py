@@ -8,8 +8,9 @@ import numpy as np
 
 from tileopt.dialects.instruction import Arguments
 from tileopt.pto_isa.casts import Rounding
+from tileopt.pto_isa.dtypes import I16, U8
 from tileopt.pto_isa.machine import BLOCK
-from tileopt.sim.calls import Semantics, require_same_or_apart
+from tileopt.sim.calls import Semantics, require_apart, require_same_or_apart
 from tileopt.sim.core import Core
 from tileopt.sim.faults import Fault
 from tileopt.sim.memory import Data, Span, Tensor, merged_taint
@@ -17,6 +18,8 @@ from tileopt.sim.numerics import FUNCTIONS, Array, apply, convert, whole
 
 Lanes = Callable[[Arguments, Sequence[Array]], Array]
 """The result for some lanes, from the sources' values in them."""
+Compute = Callable[[Core, Arguments, Span, Sequence[Span]], None]
+"""Reads sources and writes a result."""
 
 
 def lane_groups(a: Arguments, names: Sequence[str]) -> list[list[Span]]:
@@ -41,16 +44,68 @@ def lane_groups(a: Arguments, names: Sequence[str]) -> list[list[Span]]:
     ]
 
 
-def lanewise(lanes: Lanes, reads_dst: bool = False) -> Semantics:
-    def run(core: Core, a: Arguments) -> None:
-        names = [name for name in ("dst", "src", "src0", "src1") if hasattr(a, name)]
-        for dst, *sources in lane_groups(a, names):
-            require_same_or_apart(dst, *sources)
-            inputs = [core.read(span) for span in (*sources, *[dst] * reads_dst)]
-            values = lanes(a, [data.values for data in inputs])
-            core.write(dst, Data(values, merged_taint(*(data.taint for data in inputs))))
+def compute(core: Core, a: Arguments, lanes: Lanes, dst: Span, sources: Sequence[Span]) -> None:
+    inputs = [core.read(span) for span in sources]
+    values = lanes(a, [data.values for data in inputs])
+    core.write(dst, Data(values, merged_taint(*(data.taint for data in inputs))))
+
+
+def bitwise(name: str) -> Compute:
+    """A logical op, on bytes: an undefined byte does not spoil the other byte of its lane."""
+
+    def as_bytes(span: Span) -> Span:
+        shape = (*span.shape[:-1], span.shape[-1] * span.dtype.size)
+        return Span(span.tensor, span.address, U8, shape, (*span.strides[:-1], 1))
+
+    def run(core: Core, a: Arguments, dst: Span, sources: Sequence[Span]) -> None:
+        logic = FUNCTIONS[f"bitwise_{name}"]
+        compute(core, a, lambda _, x: logic(*x), as_bytes(dst), list(map(as_bytes, sources)))
 
     return run
+
+
+def arithmetic(lanes: Lanes) -> Compute:
+    return lambda core, a, dst, sources: compute(core, a, lanes, dst, sources)
+
+
+def lanewise(lanes: Lanes, reads_dst: bool = False, accumulates: bool = False) -> Semantics:
+    return over_lanes(arithmetic(lanes), reads_dst, accumulates)
+
+
+def over_lanes(operation: Compute, reads_dst: bool = False, accumulates: bool = False) -> Semantics:
+    """A repeat may not read what an earlier one wrote, unless the call `accumulates` in `src1`."""
+
+    def run(core: Core, a: Arguments) -> None:
+        names = [name for name in ("dst", "src", "src0", "src1") if hasattr(a, name)]
+        groups = lane_groups(a, names)
+        for dst, *sources in groups:
+            require_same_or_apart(dst, *sources)
+            for other in (span for group in groups if group[0] is not dst for span in group[1:]):
+                require_apart(dst, other)
+        for dst, *sources in groups:
+            sources += [dst] * reads_dst
+            feeding = [src for src in sources if src.coincides(dst)] if _revisits(dst) else []
+            if not feeding:
+                operation(core, a, dst, sources)
+                continue
+            if not accumulates or feeding != sources[1:] or dst.strides[0] or a.T is I16:
+                raise Fault("a repeat reads what an earlier one wrote")
+            for repeat in range(a.repeat):
+                operation(core, a, _one(dst, repeat), [_one(src, repeat) for src in sources])
+
+    return run
+
+
+def _revisits(span: Span) -> bool:
+    """Whether two repeats share bytes."""
+    if len(span.shape) < 2 or span.shape[0] < 2:
+        return False
+    return span.strides[0] < span.shape[1] * span.dtype.size
+
+
+def _one(span: Span, repeat: int) -> Span:
+    address = span.address + repeat * span.strides[0]
+    return Span(span.tensor, address, span.dtype, span.shape[1:], span.strides[1:])
 
 
 def function(name: str) -> Lanes:
@@ -78,12 +133,13 @@ def _cast(a: Arguments, inputs: Sequence[Array]) -> Array:
     return convert(inputs[0], a.U, a.T, Rounding(a.mode))
 
 
-_SAME_NAME = ("sub", "div", "exp", "ln", "abs", "reciprocal", "sqrt", "rsqrt", "relu", "leaky_relu")
+_SAME_NAME = ("div", "exp", "ln", "abs", "reciprocal", "sqrt", "rsqrt", "relu", "leaky_relu")
 
 SEMANTICS: dict[str, Semantics] = {
     **{name: lanewise(function(name)) for name in _SAME_NAME},
-    **{n + s: lanewise(function(n)) for n in ("add", "mul", "max", "min") for s in ("", "s")},
-    **{name: lanewise(function(f"bitwise_{name}")) for name in ("and", "or", "not")},
+    **{f"{name}s": lanewise(function(name)) for name in ("add", "mul", "max", "min")},
+    **{n: lanewise(function(n), accumulates=True) for n in ("add", "sub", "mul", "max", "min")},
+    **{name: over_lanes(bitwise(name)) for name in ("and", "or", "not")},
     "axpy": lanewise(function("axpy"), reads_dst=True),
     "shift_left": lanewise(_shift_left),
     "shift_right": lanewise(function("bitwise_rshift")),

@@ -1,5 +1,6 @@
 import pytest
 
+from support.cases import FAMILIES
 from support.examples import SIZES, add, source_of
 from support.kernels import Case, random
 from support.recorder import assert_same_calls
@@ -104,3 +105,12 @@ def test_a_wrong_printer_is_caught(tmp_path, monkeypatch):
     monkeypatch.setattr(function, "binary", lambda a, s, b: correct(a, "<=" if s == "<" else s, b))
     with pytest.raises(AssertionError, match="differs"):
         assert_same_calls([(source_of(add), add(32, 256)[0])], "ascendc", tmp_path)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_op_table(family, target, tmp_path):
+    """An even sample of each family, since g++ is slow."""
+    builders = list(FAMILIES[family].values())
+    cases = [build() for build in builders[:: len(builders) // 50 + 1]]
+    assert_same_calls([(case.source, case.arguments) for case in cases], target, tmp_path)

@@ -141,6 +141,11 @@ class Case:
         """A tile that holds `array`."""
         return self.copy(self.argument(array), self.tile(array.shape, NAMES[array.dtype], space))
 
+    def element(self, source, place):
+        indices, value = self.indices(place), self._fresh(source.dtype)
+        self.lines.append(f"{value} = memref.load {source}{indices} : {source.type}")
+        return value
+
     def expect(self, tile, expected, dtype=None, options=""):
         """Store a tile, which must hold `expected`."""
         expected = np.asarray(expected)
