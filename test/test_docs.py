@@ -1,6 +1,7 @@
 """Runs the examples in the README and docs/."""
 
 import re
+import runpy
 import shutil
 import subprocess
 
@@ -63,3 +64,8 @@ def test_links(page):
             for h in re.findall(r"(?m)^#+ (.*)", text.lower())
         ]
         assert not anchor or anchor in headings
+
+
+def test_references_are_current():
+    for name, page in runpy.run_path(str(ROOT / "docs" / "reference.py"))["PAGES"].items():
+        assert (ROOT / "docs" / name).read_text() == page() + "\n", "run `make docs`"
