@@ -23,6 +23,7 @@ from tileopt.dialects.kernel import (
 from tileopt.passes.analysis.liveness import require_traceable_buffers
 from tileopt.passes.kernel_pass import KernelPass, tidy
 from tileopt.passes.legalize import compute, copies, cube, scalars
+from tileopt.passes.legalize.carried import index_carried_tiles
 from tileopt.passes.legalize.layouts import assign_layouts
 from tileopt.passes.legalize.renew import renew_buffers
 from tileopt.passes.legalize.tiles import Rule, rewrite
@@ -52,6 +53,7 @@ class LegalizeTiles(KernelPass):
     def run(self, kernel: func.FuncOp) -> None:
         if target_of(kernel) is not None:
             return
+        index_carried_tiles(kernel)
         require_traceable_buffers(kernel)
         rewrite(kernel, (scalars.fold_view_queries, scalars.bypass_scalar_cache(kernel), *RULES))
         tidy(kernel)
