@@ -29,7 +29,8 @@ def test_accumulating_in_the_second_source():
             "an earlier one",
         ),
         (
-            "adds %a[16], %a, scalar = 1, mask = 16, repeat = 1, dst_rep = 8, src_rep = 8, src_blk = 2",
+            "adds %a[16], %a, scalar = 1, mask = 16, repeat = 1, dst_rep = 8, src_rep = 8, "
+            "src_blk = 2",
             "overlap",
         ),
     ],
