@@ -22,7 +22,7 @@ from tileopt.dialects.kernel import (
 )
 from tileopt.passes.analysis.liveness import require_traceable_buffers
 from tileopt.passes.kernel_pass import KernelPass, tidy
-from tileopt.passes.legalize import compute, copies, cube, scalars
+from tileopt.passes.legalize import compute, copies, cube, gathering, scalars, sorting
 from tileopt.passes.legalize.carried import index_carried_tiles
 from tileopt.passes.legalize.layouts import assign_layouts
 from tileopt.passes.legalize.renew import renew_buffers
@@ -34,6 +34,8 @@ RULES: tuple[Rule, ...] = (
     copies.route,
     cube.route_through_l1,
     cube.split_mma,
+    gathering.widen_bytes,
+    sorting.merge_then_copy,
     compute.separate_operands,
     compute.simplify,
 )

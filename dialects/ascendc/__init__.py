@@ -2,7 +2,17 @@
 
 from xdsl.ir import Dialect
 
-from tileopt.dialects.ascendc import copies, cube, library, pipe, rearrange, sync, vector
+from tileopt.dialects.ascendc import (
+    copies,
+    cube,
+    gathering,
+    library,
+    pipe,
+    rearrange,
+    sorting,
+    sync,
+    vector,
+)
 from tileopt.dialects.call import define_call
 
 _FAMILIES = (
@@ -10,6 +20,8 @@ _FAMILIES = (
     cube,
     vector,
     rearrange,
+    gathering,
+    sorting,
     library,
     sync,
 )

@@ -2,7 +2,7 @@
 
 from xdsl.ir import Dialect
 
-from tileopt.dialects.tile import elementwise, shaping
+from tileopt.dialects.tile import elementwise, gathering, shaping, sorting
 from tileopt.dialects.tile.copy import CopyOp
 from tileopt.dialects.tile.spec import ComputeOp, define_compute
 from tileopt.dialects.tile.support import (
@@ -32,6 +32,8 @@ COMPUTE_OPS = define_compute(
     [
         *elementwise.SPECS,
         *shaping.SPECS,
+        *gathering.SPECS,
+        *sorting.SPECS,
     ]
 )
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.instruction import Form, Instruction
-from tileopt.sim.ascendc import copies, cube, library, pipe, rearrange, vector
+from tileopt.sim.ascendc import copies, cube, gathering, library, pipe, rearrange, sorting, vector
 from tileopt.sim.buffers import Action
 from tileopt.sim.calls import Semantics, call_action
 
@@ -14,6 +14,8 @@ SEMANTICS: dict[str, Semantics] = {
     **cube.SEMANTICS,
     **vector.SEMANTICS,
     **rearrange.SEMANTICS,
+    **gathering.SEMANTICS,
+    **sorting.SEMANTICS,
     **library.SEMANTICS,
     **pipe.SEMANTICS,
 }

@@ -5,13 +5,15 @@ from typing import Any
 
 from tileopt.dialects.tile import ComputeOp, CopyOp
 from tileopt.sim.buffers import Action
-from tileopt.sim.tile import elementwise, shaping
+from tileopt.sim.tile import elementwise, gathering, shaping, sorting
 from tileopt.sim.tile.compute import Meaning, compute_action
 from tileopt.sim.tile.copy import copy_action
 
 MEANINGS: dict[str, Meaning] = {
     **elementwise.MEANINGS,
     **shaping.MEANINGS,
+    **gathering.MEANINGS,
+    **sorting.MEANINGS,
 }
 
 ACTIONS: dict[type, Callable[[Any], Action]] = {
