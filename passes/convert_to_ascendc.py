@@ -19,7 +19,18 @@ from tileopt.dialects.kernel import LEGAL, TARGET, target_of, walk
 from tileopt.dialects.tile import ComputeOp, CopyOp, CoreCountOp, CoreIdOp
 from tileopt.dialects.types import Buffer, buffer_of, is_buffer
 from tileopt.passes.algorithms.expr import divides
-from tileopt.passes.ascendc import cube, dma, elementwise, gathering, shaping, sorting
+from tileopt.passes.ascendc import (
+    cube,
+    dma,
+    elementwise,
+    gathering,
+    groups,
+    interpolation,
+    masks,
+    progressions,
+    shaping,
+    sorting,
+)
 from tileopt.passes.ascendc.lowering import Lower, Lowering
 from tileopt.passes.ascendc.moves import move
 from tileopt.passes.ascendc.view import View
@@ -30,6 +41,10 @@ from tileopt.pto_isa.machine import Memory
 
 COMPUTE: dict[str, Lower] = {
     **elementwise.LOWERINGS,
+    **masks.LOWERINGS,
+    **groups.LOWERINGS,
+    **progressions.LOWERINGS,
+    **interpolation.LOWERINGS,
     **shaping.LOWERINGS,
     **gathering.LOWERINGS,
     **sorting.LOWERINGS,

@@ -22,7 +22,7 @@ from tileopt.dialects.kernel import (
 )
 from tileopt.passes.analysis.liveness import require_traceable_buffers
 from tileopt.passes.kernel_pass import KernelPass, tidy
-from tileopt.passes.legalize import compute, copies, cube, gathering, scalars, sorting
+from tileopt.passes.legalize import compute, copies, cube, gathering, lanes, scalars, sorting
 from tileopt.passes.legalize.carried import index_carried_tiles
 from tileopt.passes.legalize.layouts import assign_layouts
 from tileopt.passes.legalize.renew import renew_buffers
@@ -36,7 +36,9 @@ RULES: tuple[Rule, ...] = (
     cube.split_mma,
     gathering.widen_bytes,
     sorting.merge_then_copy,
+    lanes.split,
     compute.separate_operands,
+    lanes.simplify,
     compute.simplify,
 )
 

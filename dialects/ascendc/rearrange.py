@@ -15,7 +15,7 @@ from tileopt.dialects.instruction import (
     u32,
 )
 from tileopt.pto_isa.dtypes import BITS_16, BITS_32, F16, I16, U16, U32
-from tileopt.pto_isa.machine import BLOCK, FRACTAL, Memory, Pipe
+from tileopt.pto_isa.machine import BLOCK, FRACTAL, Memory, Pipe, round_up
 
 UB = Memory.UB
 
@@ -23,6 +23,17 @@ UB = Memory.UB
 def blocks_written(a: Arguments) -> int:
     """The extent of a destination that takes eight whole blocks in each repeat."""
     return BLOCK * strided(a.repeat, a.dst_rep, strided(8, a.dst_blk, 1))
+
+
+def _progression_written(a: Arguments) -> int:
+    size = a.T.bytes(a.count)
+    return size if size <= BLOCK else round_up(size, BLOCK)
+
+
+def _progression_rule(a: Arguments) -> str | None:
+    if a.step is None or (a.step if a.T.is_float else a.T.wrap(int(a.step))) >= 0:
+        return None
+    return f"step must be at least 0, found {a.step}"
 
 
 INSTRUCTIONS = (
@@ -80,6 +91,23 @@ INSTRUCTIONS = (
             Pipe.V,
             (Tensor("dst", UB, Mode.WRITE, counted(), scalar_head=True), Scalar("first"), COUNT),
             ARITHMETIC,
+        ),
+    ),
+    instruction(
+        "Counts up from `first` by `step`, which is at least 0. The scalar unit writes the first "
+        "block. Beyond one block, the count is rounded up to whole blocks.",
+        Form(
+            "count",
+            "AscendC::ArithProgression($dst, $first, $step, $count)",
+            Pipe.V,
+            (
+                Tensor("dst", UB, Mode.WRITE, _progression_written, scalar_head=True),
+                Scalar("first"),
+                Scalar("step"),
+                COUNT,
+            ),
+            ARITHMETIC,
+            rule=_progression_rule,
         ),
     ),
 )

@@ -2,7 +2,7 @@
 
 from xdsl.ir import Dialect
 
-from tileopt.dialects.tile import elementwise, gathering, shaping, sorting
+from tileopt.dialects.tile import elementwise, gathering, lanes, masks, shaping, sorting
 from tileopt.dialects.tile.copy import CopyOp
 from tileopt.dialects.tile.spec import ComputeOp, define_compute
 from tileopt.dialects.tile.support import (
@@ -31,6 +31,8 @@ __all__ = [
 COMPUTE_OPS = define_compute(
     [
         *elementwise.SPECS,
+        *masks.SPECS,
+        *lanes.SPECS,
         *shaping.SPECS,
         *gathering.SPECS,
         *sorting.SPECS,

@@ -68,6 +68,8 @@ class Spec:
     in_ub: bool = True
     observes_layout: bool = False
     """The result depends on where elements lie in the first input's buffer, so that stays dense."""
+    typed_by: int = 0
+    """The tile input that has the op's type, where that is not the first."""
     has_init: bool = False
     """Takes `init %c`, which makes an updated output overwritten where `%c` is true."""
 
@@ -116,7 +118,7 @@ class ComputeOp(Operation, HasEffects):
 
     @property
     def dtype(self) -> DType:
-        return buffer_of([*self.tiles, self.out][0]).dtype
+        return buffer_of([*self.tiles, self.out][self.spec.typed_by]).dtype
 
     @property
     def options(self) -> dict[str, Any]:

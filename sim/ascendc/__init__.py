@@ -5,7 +5,19 @@ from typing import Any
 
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.instruction import Form, Instruction
-from tileopt.sim.ascendc import copies, cube, gathering, library, pipe, rearrange, sorting, vector
+from tileopt.sim.ascendc import (
+    copies,
+    cube,
+    gathering,
+    interpolation,
+    library,
+    masks,
+    pipe,
+    rearrange,
+    reductions,
+    sorting,
+    vector,
+)
 from tileopt.sim.buffers import Action
 from tileopt.sim.calls import Semantics, call_action
 
@@ -13,6 +25,9 @@ SEMANTICS: dict[str, Semantics] = {
     **copies.SEMANTICS,
     **cube.SEMANTICS,
     **vector.SEMANTICS,
+    **masks.SEMANTICS,
+    **reductions.SEMANTICS,
+    **interpolation.SEMANTICS,
     **rearrange.SEMANTICS,
     **gathering.SEMANTICS,
     **sorting.SEMANTICS,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tileopt.dialects.instruction import Arguments
-from tileopt.pto_isa.machine import BLOCK, Pipe
+from tileopt.pto_isa.machine import BLOCK, Pipe, round_up
 from tileopt.sim.ascendc.pipe import borrow_flag
 from tileopt.sim.calls import Semantics, require_apart, require_same_or_apart
 from tileopt.sim.core import Core
@@ -84,9 +84,18 @@ def progression(core: Core, a: Arguments, step: Array, count: int) -> None:
     core.write(a.dst.span((count,)), Data(values))
 
 
+def _arith_progression(core: Core, a: Arguments) -> None:
+    if a.count > a.T.block:
+        progression(core, a, a.step, round_up(a.count, a.T.block))
+        return
+    borrow_flag(core, (Pipe.V, Pipe.S))
+    progression(core, a, a.step, a.count)
+
+
 SEMANTICS: dict[str, Semantics] = {
     "brcb": _brcb,
     "transpose": _transpose,
     "gather": _gather,
+    "arith_progression": _arith_progression,
     "create_vec_index": lambda core, a: progression(core, a, np.ones_like(a.first), a.count),
 }

@@ -5,12 +5,14 @@ from typing import Any
 
 from tileopt.dialects.tile import ComputeOp, CopyOp
 from tileopt.sim.buffers import Action
-from tileopt.sim.tile import elementwise, gathering, shaping, sorting
+from tileopt.sim.tile import elementwise, gathering, lanes, masks, shaping, sorting
 from tileopt.sim.tile.compute import Meaning, compute_action
 from tileopt.sim.tile.copy import copy_action
 
 MEANINGS: dict[str, Meaning] = {
     **elementwise.MEANINGS,
+    **masks.MEANINGS,
+    **lanes.MEANINGS,
     **shaping.MEANINGS,
     **gathering.MEANINGS,
     **sorting.MEANINGS,

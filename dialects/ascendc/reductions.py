@@ -1,0 +1,75 @@
+"""AscendC's instructions that reduce each block or each repeat."""
+
+from __future__ import annotations
+
+from tileopt.dialects.ascendc.vector import MASK, REPEAT, mask_rule, repeated
+from tileopt.dialects.effects import Mode
+from tileopt.dialects.instruction import (
+    Arguments,
+    Choice,
+    Form,
+    Instruction,
+    Tensor,
+    instruction,
+    strided,
+    u16,
+)
+from tileopt.pto_isa.dtypes import HALF_AND_FLOAT
+from tileopt.pto_isa.machine import Memory, Pipe, ceil_div
+
+_SRC = Tensor("src", Memory.UB, Mode.READ, repeated("src"))
+_STRIDES = (u16("dst_rep", 1), u16("src_blk", 1), u16("src_rep", 8))
+_ORDERS = ("value_index", "index_value", "only_value", "only_index")
+_ORDER = Choice(
+    "order", {o: f"AscendC::ReduceOrder::ORDER_{o.upper()}" for o in _ORDERS}, _ORDERS[0]
+)
+_RESULTS = {"Sum": "pairwise sum", "Max": "maximum", "Min": "minimum"}
+
+
+def result_bytes(a: Arguments) -> int:
+    """The size of one result of a whole reduction: the unit of `dst_rep`, and its alignment."""
+    order = getattr(a, "order", "only_value")
+    return {"only_value": a.T.size, "only_index": 4}.get(order, 2 * a.T.size)
+
+
+def _block(kind: str) -> Instruction:
+    def written(a: Arguments) -> int:
+        return a.T.size * strided(a.repeat, 8 * a.dst_rep, ceil_div(a.mask, a.T.block))
+
+    dst = Tensor("dst", Memory.UB, Mode.WRITE, written, alignment=16)
+    return instruction(
+        f"The {_RESULTS[kind]} of each block that has a lane in the mask. `dst_rep` counts eight "
+        "results, and `dst` starts on a multiple of eight.",
+        Form(
+            "repeat",
+            f"AscendC::BlockReduce{kind}($dst, $src, $repeat, $mask, $dst_rep, $src_blk, $src_rep)",
+            Pipe.V,
+            (dst, _SRC, REPEAT, MASK, *_STRIDES),
+            HALF_AND_FLOAT,
+            rule=mask_rule,
+        ),
+    )
+
+
+def _whole(kind: str) -> Instruction:
+    def written(a: Arguments) -> int:
+        return result_bytes(a) * strided(a.repeat, a.dst_rep, min(a.mask, 1))
+
+    dst = Tensor("dst", Memory.UB, Mode.WRITE, written, alignment=2)
+    orders = [] if kind == "Sum" else [_ORDER]
+    parameters = (dst, _SRC, MASK, REPEAT, *_STRIDES, *orders)
+    index = " A result has the value and its first lane, as integer bits, as `order` says."
+    return instruction(
+        f"The {_RESULTS[kind]} of each repeat. `dst_rep` counts results.{index * len(orders)}",
+        Form(
+            "repeat",
+            f"AscendC::WholeReduce{kind}({', '.join(f'${p.name}' for p in parameters)})",
+            Pipe.V,
+            parameters,
+            HALF_AND_FLOAT,
+            rule=mask_rule,
+        ),
+    )
+
+
+INSTRUCTIONS = (*map(_block, _RESULTS), *map(_whole, _RESULTS))
