@@ -21,6 +21,7 @@ from tileopt.dialects.types import Buffer, buffer_of, is_buffer
 from tileopt.passes.algorithms.expr import divides
 from tileopt.passes.ascendc import (
     cube,
+    cube_copies,
     dma,
     elementwise,
     gathering,
@@ -61,10 +62,12 @@ COPIES: dict[tuple[Memory, Memory], Callable[[Lowering, CopyOp], None]] = {
     (Memory.GM, Memory.UB): dma.load,
     (Memory.UB, Memory.GM): dma.store,
     (Memory.UB, Memory.UB): _copy_in_ub,
-    (Memory.GM, Memory.L1): cube.load_l1,
+    (Memory.GM, Memory.L1): cube_copies.load_l1,
+    (Memory.L1, Memory.GM): cube_copies.store_l1,
     (Memory.L1, Memory.L0A): cube.load_l0,
     (Memory.L1, Memory.L0B): cube.load_l0,
-    (Memory.L0C, Memory.GM): cube.store_l0c,
+    (Memory.L0C, Memory.GM): cube_copies.store_l0c,
+    (Memory.L0C, Memory.L1): cube_copies.l0c_to_l1,
 }
 
 

@@ -32,6 +32,7 @@ from tileopt.pto_isa.machine import Unit
 RULES: tuple[Rule, ...] = (
     copies.offsets_to_views,
     copies.route,
+    cube.one_matrix_at_a_time,
     cube.route_through_l1,
     cube.split_mma,
     gathering.widen_bytes,
@@ -68,6 +69,7 @@ class LegalizeTiles(KernelPass):
                 [(units[unit], f"this buffer belongs to the {unit} core") for unit in Unit],
             )
         renew_buffers(kernel)
+        cube.hold_transposes(kernel)
         tidy(kernel)
         assign_layouts(kernel)
         set_integer(kernel, CORES, cores_of(kernel))

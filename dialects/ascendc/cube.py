@@ -38,6 +38,8 @@ QUANTIZATION = {
     (BF16, F32): "F322BF16",
 }
 """The `quantPre` that each Fixpipe needs, by result and source type. It is never inferred."""
+TO_L1 = ((F16, F32), (BF16, F32))
+"""The result and source types of a Fixpipe into L1, which must convert."""
 
 
 def _fill(memory: Memory) -> Form:
@@ -175,29 +177,41 @@ def accumulator_read(a: Arguments) -> int:
     return 64 * strided(ceil_div(a.n_size, 16), a.src_stride, a.m_size)
 
 
-_FIXPIPE = Form(
-    "rows",
-    "AscendC::Fixpipe<$T, $U, AscendC::CFG_ROW_MAJOR>($dst, $src, AscendC::FixpipeParamsV220("
-    "$n_size, $m_size, $src_stride, $dst_stride, $relu_en, $quant_pre, 0, 1, 0, 0, 0))",
-    Pipe.FIX,
-    (
-        Tensor(
-            "dst",
-            Memory.GM,
-            Mode.WRITE,
-            lambda a: a.T.size * strided(a.m_size, a.dst_stride, a.n_size),
+def _fractal_rule(a: Arguments) -> str | None:
+    if a.n_size is not None and a.n_size % 16:
+        return f"n_size must be a multiple of 16 for a result in l1, found {a.n_size}"
+    return _quantization_rule(a)
+
+
+def _fixpipe(name: str, config: str, dst: Tensor, max_rows: int) -> Form:
+    in_l1 = dst.memory is Memory.L1
+    return Form(
+        name,
+        f"AscendC::Fixpipe<$T, $U, AscendC::{config}>($dst, $src, AscendC::FixpipeParamsV220("
+        "$n_size, $m_size, $src_stride, $dst_stride, $relu_en, $quant_pre, 0, 1, 0, 0, 0))",
+        Pipe.FIX,
+        (
+            dst,
+            Tensor("src", Memory.L0C, Mode.READ, accumulator_read, "U", alignment=64),
+            Field("n_size", 4095),
+            Field("m_size", max_rows),
+            u16("src_stride"),
+            Field("dst_stride", 2**32 - 1, low=1),
+            Flag("relu_en", False),
+            Choice("quant_pre", {w: f"QuantMode_t::{w}" for w in QUANTIZATION.values()}, "NoQuant"),
         ),
-        Tensor("src", Memory.L0C, Mode.READ, accumulator_read, "U", alignment=64),
-        Field("n_size", 4095),
-        Field("m_size", 8192),
-        u16("src_stride"),
-        Field("dst_stride", 2**32 - 1, low=1),
-        Flag("relu_en", False),
-        Choice("quant_pre", {w: f"QuantMode_t::{w}" for w in QUANTIZATION.values()}, "NoQuant"),
-    ),
-    tuple(QUANTIZATION),
-    rule=_quantization_rule,
-)
+        TO_L1 if in_l1 else tuple(QUANTIZATION),
+        rule=_fractal_rule if in_l1 else _quantization_rule,
+    )
+
+
+def _rows_written(a: Arguments) -> int:
+    return a.T.size * strided(a.m_size, a.dst_stride, a.n_size)
+
+
+def _strips_written(a: Arguments) -> int:
+    return BLOCK * strided(ceil_div(a.n_size, 16), a.dst_stride, a.m_size)
+
 
 INSTRUCTIONS = (
     instruction(
@@ -218,5 +232,12 @@ INSTRUCTIONS = (
         "operand is a flat vector.",
         _MMAD,
     ),
-    instruction("Stores an accumulator to GM as rows, with ReLU and conversion.", _FIXPIPE),
+    instruction(
+        "Stores an accumulator with ReLU and conversion: to GM as rows `dst_stride` elements "
+        "apart, or to L1 in Nz, as strips of 16 columns `dst_stride` blocks apart.",
+        _fixpipe(
+            "rows", "CFG_ROW_MAJOR", Tensor("dst", Memory.GM, Mode.WRITE, _rows_written), 8192
+        ),
+        _fixpipe("nz", "CFG_NZ", Tensor("dst", Memory.L1, Mode.WRITE, _strips_written), 65535),
+    ),
 )

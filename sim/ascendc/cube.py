@@ -109,6 +109,13 @@ def _fixpipe(core: Core, a: Arguments) -> None:
         core.write(target, read_accumulator(core, a))
 
 
+def _fixpipe_nz(core: Core, a: Arguments) -> None:
+    if a.m_size and a.n_size:
+        shape = (a.m_size, a.n_size // 16, 16)
+        target = a.dst.span(shape, (BLOCK, a.dst_stride * BLOCK, a.T.size))
+        core.write(target, read_accumulator(core, a).moved(lambda x: x.reshape(shape)))
+
+
 SEMANTICS: dict[str, Semantics] = {
     "fill": _fill,
     "load_data": _load_data,
@@ -116,5 +123,6 @@ SEMANTICS: dict[str, Semantics] = {
         core, a.dst, a.src, a.start_index, a.repeat_times, a.src_stride, a.dst_gap, a.dst_frac_gap
     ),
     "mmad": _mmad,
-    "fixpipe": _fixpipe,
+    "fixpipe.rows": _fixpipe,
+    "fixpipe.nz": _fixpipe_nz,
 }
