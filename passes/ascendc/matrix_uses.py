@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from xdsl.dialects import scf
+from xdsl.dialects import memref, scf
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.utils.hints import isa
 
@@ -60,7 +60,7 @@ class MatrixUses:
 
     def is_all_that_matters(self, root: SSAValue, axis: int, span: Span) -> bool:
         """Whether what lies outside `span` is never written, or else never read."""
-        assert isinstance(root.owner, Operation)
+        assert isinstance(root.owner, memref.AllocOp)
         return address_of(root.owner) is None and any(
             self.shared_span(root, axis, mode) == span for mode in (Mode.WRITE, Mode.READ)
         )

@@ -234,9 +234,27 @@ def empty_product_keeps_operands(init):
     return c
 
 
+def extents_in_a_loop():
+    """Each pass multiplies a larger corner, in tiles that are allocated before the loop."""
+    c = Case()
+    a, b, old = matrix((48, 48), "f16"), matrix((48, 48), "f16", 1), matrix((48, 48), "f32", 2)
+    expected = old.copy()
+    for n in (5, 25, 45):
+        expected[:n, :n] += product(a[:n, :n], b[:n, :n])
+    sources, out = [c.argument(x) for x in (a, b)], c.argument(old, expected=expected)
+    tiles = [*(c.tile((48, 48), "f16", space) for space in L0), accumulator(c, (48, 48), "f16")]
+    c.lines.append("scf.for %n = {} to {} step {} {{".format(*indices(c, 5, 48, 20)))
+    *operands, result = (c.view(tile, [0, 0], [Value("%n", "index")] * 2) for tile in tiles)
+    for source, operand in zip(sources, operands, strict=True):
+        c.copy(source, operand, [0, 0])
+    c.copy(start(c, *operands, result), out, dst_at=[0, 0], options="atomic_add")
+    c.lines.append("}")
+    return c
+
+
 L0 = ("l0a", "l0b")
 FLIPS = {"nn": (False, False), "nt": (False, True), "tn": (True, False), "tt": (True, True)}
-CASES = {"long-rows": long_rows}
+CASES = {"long-rows": long_rows, "extents-in-a-loop": extents_in_a_loop}
 
 
 def add(name, build, *arguments, **options):
