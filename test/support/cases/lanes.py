@@ -185,6 +185,7 @@ for unit in ("term", "block"):
     add(interpolation, (512,), (2, 2, 8), unit)
     add(interpolation, (7, 21), (11, 3, 11), unit)
     add(interpolation, (16,), (2, 40, 1), unit)
+    add(interpolation, (150, 200), (9, 4, 11), unit)
 for place in PLACES:
     add(compare, "f32", "ne", (3, 77), "tile", place)
     add(compare, "f16", "lt", (2, 128), "constant", place)
@@ -196,3 +197,4 @@ for place in PLACES:
     add(reduction, "block", "max", "f16", (3, 150), place)
     add(reduction, "whole", "sum", "f32", (3, 150), place)
     add(interpolation, (3, 32), (2, 3, 9), "block", place)
+add(interpolation, (3, 1000), (2, 3, 9), "term", "dynamic")
