@@ -11,7 +11,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 from xdsl.dialects.builtin import (
     BoolAttr,
@@ -28,7 +28,6 @@ from xdsl.irdl import traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
-from xdsl.utils.hints import isa
 
 from tileopt.dialects.diagnostics import listing, name_of
 from tileopt.dialects.effects import Access, HasEffects, Mode, Ordering, Orders, UpperBound
@@ -44,7 +43,7 @@ from tileopt.dialects.instruction import (
     Tensor,
 )
 from tileopt.dialects.parsing import parse_optional_value
-from tileopt.dialects.types import INDEX, buffer_of, constant_of, is_buffer, is_scalar_for
+from tileopt.dialects.types import INDEX, buffer_of, constant_of, is_buffer, is_scalar_for, is_value
 from tileopt.pto_isa.dtypes import BY_NAME, DType
 from tileopt.pto_isa.machine import BLOCK, Memory, Pipe
 
@@ -69,9 +68,10 @@ def _encode(value: Setting) -> Attribute:
 def _decode(attr: Attribute, operands: Iterator[SSAValue]) -> Setting:
     if isinstance(attr, UnitAttr) and (operand := next(operands, None)) is not None:
         return operand
-    if isa(attr, IntegerAttr):
-        return bool(attr.value.data) if attr.type == i1 else attr.value.data
-    if isa(attr, FloatAttr):
+    if isinstance(attr, IntegerAttr):
+        integer = cast(IntegerAttr, attr)
+        return bool(integer.value.data) if integer.type == i1 else integer.value.data
+    if isinstance(attr, FloatAttr):
         return attr.value.data
     if isinstance(attr, StringAttr):
         return attr.data
@@ -166,7 +166,7 @@ class CallOp(Operation, HasEffects, Orders):
     def known(self) -> Arguments:
         """The arguments as far as they are constants. The others are None."""
         values = {
-            name: constant_of(value) if isa(value, SSAValue) else value
+            name: constant_of(value) if is_value(value) else value
             for name, value in self.arguments.items()
         }
         return Arguments(values | self.dtypes)
@@ -177,7 +177,7 @@ class CallOp(Operation, HasEffects, Orders):
             return
         values = self.arguments
         for name, parameter in form.settings.items():
-            if not isa(value := values[name], SSAValue):
+            if not is_value(value := values[name]):
                 continue
             if not isinstance(parameter, Field):
                 values[name] = True
@@ -289,7 +289,7 @@ def define_call(dialect: str, instruction: Instruction) -> type[CallOp]:
 def _setting_fault(
     parameter: Field | Flag | Scalar | Choice, value: Any, known: Any, dtypes: Mapping[str, DType]
 ) -> str | None:
-    found = value.type if isa(value, SSAValue) else repr(value)
+    found = value.type if is_value(value) else repr(value)
     match parameter:
         case Field(low=low, high=high):
             if type(value) is not int and found != INDEX:
@@ -304,7 +304,7 @@ def _setting_fault(
                 return f"must be {listing(words)}, found {found}"
         case Scalar():
             dtype = dtypes[parameter.dtype]
-            if isa(value, SSAValue):
+            if is_value(value):
                 fits = is_scalar_for(value.type, dtype)
             elif dtype.is_float:
                 fits = type(value) in (int, float)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
-from typing import cast
+from typing import TypeGuard, cast
 
 from xdsl.dialects import arith, builtin
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, StridedLayoutAttr
@@ -112,7 +113,7 @@ class Buffer:
         """The strides of an allocation."""
         return cast(tuple[int, ...], self.strides or dense_strides(self.static_shape))
 
-    @property
+    @cached_property
     def elements(self) -> int:
         """How many elements an allocation of this type occupies, padding included."""
         shape = self.static_shape
@@ -138,6 +139,10 @@ class Buffer:
         return "x".join([*("?" if n is None else str(n) for n in self.shape), self.dtype.name])
 
 
+def is_value(x: object) -> TypeGuard[SSAValue]:
+    return isinstance(x, SSAValue)
+
+
 def is_buffer(value: SSAValue) -> bool:
     return isinstance(value.type, MemRefType)
 
@@ -148,6 +153,14 @@ def buffer_of(value: SSAValue) -> Buffer:
 
 
 def buffer_of_type(attr: Attribute) -> Buffer:
+    # Every pass asks this of every operand, and hashing a type costs more than reading it, so the
+    # answer is kept on the type, which never changes.
+    if (known := getattr(attr, "_tileopt_buffer", None)) is None:
+        object.__setattr__(attr, "_tileopt_buffer", known := _read_buffer(attr))
+    return known
+
+
+def _read_buffer(attr: Attribute) -> Buffer:
     if not isinstance(attr, MemRefType):
         raise VerifyException(f"expected a memref, found {attr}")
     memref = cast(MemRefType, attr)

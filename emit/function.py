@@ -9,7 +9,6 @@ from typing import Any
 
 from xdsl.dialects import func, memref, scf
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.utils.hints import isa
 
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import CompileError, describe
@@ -17,7 +16,7 @@ from tileopt.dialects.instruction import Choice, Flag, Ref, Scalar
 from tileopt.dialects.kernel import unit_of
 from tileopt.dialects.scalars import is_scalar_op
 from tileopt.dialects.tile import RequireOp, WindowOp
-from tileopt.dialects.types import buffer_of, constant_of, dtype_of, is_buffer
+from tileopt.dialects.types import buffer_of, constant_of, dtype_of, is_buffer, is_value
 from tileopt.emit.code import Code, binary, call, integer, unary, wrapped
 from tileopt.emit.names import Names, comment_text
 from tileopt.emit.scalars import cpp_type, expression, literal, typed_literal
@@ -225,7 +224,7 @@ class FunctionPrinter:
                 texts[name] = parameter.words[value]
             elif isinstance(parameter, Scalar):
                 dtype = dtypes[parameter.dtype]
-                if not isa(value, SSAValue):
+                if not is_value(value):
                     texts[name] = str(typed_literal(value, dtype))
                 else:
                     code = self.code[value]

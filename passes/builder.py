@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from typing import TypeVar
@@ -11,7 +11,6 @@ from xdsl.dialects import arith, func, memref, scf
 from xdsl.dialects.builtin import (
     AnyFloat,
     FloatAttr,
-    IndexType,
     IntegerAttr,
     IntegerType,
     UnrealizedConversionCastOp,
@@ -29,6 +28,7 @@ from tileopt.dialects.types import INDEX, Buffer, Number, scalar_type
 from tileopt.passes.algorithms.expr import (
     Atom,
     Condition,
+    Expr,
     Index,
     highest,
     leaf,
@@ -41,6 +41,7 @@ from tileopt.passes.analysis.windows import Window, window_of
 from tileopt.pto_isa.dtypes import DType
 
 OpT = TypeVar("OpT", bound=Operation)
+TermT = TypeVar("TermT", Expr, Atom)
 
 
 class Builder:
@@ -52,7 +53,7 @@ class Builder:
             for _ in builder.when(less(row, valid)):
                 ...
 
-    Repeated arithmetic is left for `tidy` to merge.
+    Arithmetic that two ops repeat is left for `tidy` to merge.
     """
 
     def __init__(self, kernel: func.FuncOp):
@@ -63,15 +64,18 @@ class Builder:
         """The op being rewritten."""
         self._before: Operation | None = kernel
         self.created: list[Operation] = []
+        self._constants: dict[int, SSAValue] = {}
+        self._values: dict[Expr | Atom, SSAValue] = {}
+        """What has been computed for this op, and is in scope."""
 
     def at(self, op: Operation) -> None:
         self.op = self._before = op
-        self.created = []
+        self.created, self._values = [], {}
 
     def after(self, op: Operation) -> None:
         """Build after `op` and what is built there, whatever becomes of the ops that follow."""
         self.op = op
-        self.created = []
+        self.created, self._values = [], {}
         self._before = None
 
     def refuse(self, message: str) -> CompileError:
@@ -98,12 +102,12 @@ class Builder:
         return window_of(value, self.symbols)
 
     def constant(self, number: Number, type: Attribute = INDEX) -> SSAValue:
+        if type == INDEX:
+            return self.value(int(number))
         if isa(type, AnyFloat):
             return self.result(arith.ConstantOp(FloatAttr(float(number), type)))
-        assert isa(type, IntegerType | IndexType)
-        attr = IntegerAttr(int(number), type, truncate_bits=True)
-        name = f"c{number}" if type == INDEX and number >= 0 else None
-        return self.result(arith.ConstantOp(attr), name)
+        assert isa(type, IntegerType)
+        return self.result(arith.ConstantOp(IntegerAttr(int(number), type, truncate_bits=True)))
 
     def signless(self, scalar: SSAValue, dtype: DType) -> SSAValue:
         """A scalar for a tile of `dtype`, in a type that `arith` takes."""
@@ -120,13 +124,28 @@ class Builder:
         return index if isinstance(index, int) else self.value(index)
 
     def value(self, index: Index) -> SSAValue:
-        if isinstance(index, int):
-            return self.constant(index)
+        if isinstance(index, Expr):
+            return self._once(index, self._sum)
+        if index not in self._constants:
+            if not -(2**63) <= index < 2**63:
+                raise self.refuse(f"an offset or size of {index} does not fit in 64 bits")
+            op = arith.ConstantOp(IntegerAttr(index, INDEX))
+            Rewriter.insert_op(op, InsertPoint.at_start(self.kernel.body.block))
+            op.location, op.result.name_hint = self.op.location, f"c{index}" if index >= 0 else None
+            self._constants[index] = op.result
+        return self._constants[index]
+
+    def _once(self, term: TermT, build: Callable[[TermT], SSAValue]) -> SSAValue:
+        if term not in self._values:
+            self._values[term] = build(term)
+        return self._values[term]
+
+    def _sum(self, index: Expr) -> SSAValue:
         parts: list[tuple[Atom | None, int]] = [*index.terms.items(), (None, index.constant)]
         total: SSAValue | None = None
         for atom, weight in sorted((p for p in parts if p[1]), key=lambda part: part[1] < 0):
             scale = weight if total is None else abs(weight)
-            term = self.constant(scale) if atom is None else self._atom(atom)
+            term = self.constant(scale) if atom is None else self._once(atom, self._atom)
             if atom is not None and scale != 1:
                 term = self.result(arith.MuliOp(term, self.constant(scale)))
             combine = arith.AddiOp if weight > 0 else arith.SubiOp
@@ -176,9 +195,10 @@ class Builder:
     def _inside(self, block: Block) -> Generator[None]:
         block.add_op(end := scf.YieldOp())
         end.location = self.op.location
-        outer, self._before = self._before, end
+        outer = self._before, self._values
+        self._before, self._values = end, dict(self._values)
         yield
-        self._before = outer
+        self._before, self._values = outer
 
     def loop(self, stop: Index, step: int = 1, name: str = "i") -> Iterator[Index]:
         """Counts from 0. A loop that runs at most once becomes its body or a branch."""

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import Operation, SSAValue
-from xdsl.utils.hints import isa
+from xdsl.ir import Operation
 
 from tileopt.dialects.ascendc.pipe import AllocEventIdOp, QueueCallOp
 from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.effects import Barrier, Orders, Reserves
 from tileopt.dialects.kernel import SYNCHRONIZED, chip_of, target_of, unit_of, walk
-from tileopt.dialects.types import constant_of
+from tileopt.dialects.types import constant_of, is_value
 from tileopt.passes.algorithms.flag_ids import schedule
 from tileopt.passes.algorithms.ordering import plan
 from tileopt.passes.analysis.footprints import Footprints
@@ -54,7 +53,7 @@ class InsertSync(KernelPass):
 
 def literal_id(key: object) -> int | None:
     """The hardware id that a flag's key is, if it is a constant."""
-    number = constant_of(key) if isa(key, SSAValue) else key
+    number = constant_of(key) if is_value(key) else key
     return number if isinstance(number, int) else None
 
 
@@ -73,7 +72,7 @@ def _free_ids(kernel: func.FuncOp, target: Target) -> dict[Event, list[int]]:
                 raise CompileError(op, f"a {unit} core has no event {event_name(flag.event)}")
             if (number := literal_id(flag.key)) is not None:
                 by_hand[flag.event].add(number)
-            elif not (isa(flag.key, SSAValue) and isinstance(flag.key.owner, AllocEventIdOp)):
+            elif not (is_value(flag.key) and isinstance(flag.key.owner, AllocEventIdOp)):
                 raise CompileError(op, "a flag id that is computed at run time is not supported")
     # The target's calls take the lowest ids that are free.
     return {

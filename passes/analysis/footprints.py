@@ -8,13 +8,12 @@ from math import inf
 
 from xdsl.dialects import memref, scf
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.utils.hints import isa
 
 from tileopt.dialects.diagnostics import CompileError, name_of
 from tileopt.dialects.effects import Access, Borrows, IsView, Mode, Orders, Set, accesses, is_view
 from tileopt.dialects.kernel import address_of, ancestors
 from tileopt.dialects.tile import WindowOp
-from tileopt.dialects.types import buffer_of
+from tileopt.dialects.types import buffer_of, is_value
 from tileopt.passes.algorithms.dependence import Touch
 from tileopt.passes.algorithms.expr import Expr, Index, divides, highest, lowest
 from tileopt.passes.algorithms.ordering import Step
@@ -116,7 +115,7 @@ def _pace(start: Index, loop: scf.ForOp) -> int:
     for atom, weight in start.terms.items():
         if atom.key is loop.body.block.args[0]:
             pace = abs(weight)
-        elif atom.operator != "leaf" or (isa(atom.key, SSAValue) and _is_inside(atom.key, loop)):
+        elif atom.operator != "leaf" or (is_value(atom.key) and _is_inside(atom.key, loop)):
             return 0
     return pace
 

@@ -138,7 +138,7 @@ def _transfer(
     whole = left == 0 and divides(block, cols)
     padding: dict[str, Setting | Expr] = {}
     if pad is not None and not whole:
-        right = -(left + cols) % block
+        right = assume(blocks * block - left - cols, 0, block - 1)
         padding = {
             "is_pad": True,
             "left_padding": left,
