@@ -30,7 +30,7 @@ from tileopt.pto_isa.machine import (
 )
 
 OPERAND_MEMORIES = (Memory.L0A, Memory.L0B)
-LOADABLE = (*BITS_8, *BITS_16, *BITS_32)
+LOADABLE = (*BITS_8, F16, BF16, *BITS_32)
 QUANTIZATION = {
     (F32, F32): "NoQuant",
     (I32, I32): "NoQuant",

@@ -23,7 +23,7 @@ from tileopt.passes.ascendc.matrix import COLS, ROWS, Matrix, aligned, matrix_of
 from tileopt.passes.ascendc.matrix_uses import matrix_uses
 from tileopt.passes.ascendc.view import View
 from tileopt.passes.legalize.layouts import needs_transposing_load
-from tileopt.pto_isa.dtypes import F32, U16
+from tileopt.pto_isa.dtypes import F16, F32, I16, U16
 from tileopt.pto_isa.fractals import Fractal, square
 from tileopt.pto_isa.machine import FRACTAL, Memory
 
@@ -58,6 +58,9 @@ def load_l0(b: Lowering, op: CopyOp) -> None:
     for _ in b.when(less(0, dst.cols)):
         for src_at, dst_at, repeat, src_step, dst_step in _grid(b, counts, src_steps, dst_steps):
             tensors = _after(dst.at(), dst_at * 16 * dtype.block), _after(src.at(), src_at * size)
+            if dtype in (I16, U16):
+                # The loads take no 16-bit integers, and do not look at what they move.
+                tensors = [view.retyped(F16) for view in tensors]
             steps = {"repeat_times": repeat, "src_stride": src_step, "dst_gap": dst_step - 1}
             if pieces == 1:
                 b.call("load_data", *tensors, **steps, if_transpose=flips)

@@ -35,6 +35,8 @@ class Lowering(Builder):
         """The flat buffer that has replaced each allocation."""
         self.used: set[SSAValue] = set()
         """The allocations that the ops lowered so far have used."""
+        self.surveys: dict[type, Any] = {}
+        """What a family of lowerings has found out about the whole kernel, by its class."""
 
     def holds_nothing(self, tile: SSAValue) -> bool:
         """Whether the op being lowered is the first to touch the allocation behind `tile`."""

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 from xdsl.dialects import memref, scf
 from xdsl.ir import Block, Operation, SSAValue
@@ -81,14 +80,11 @@ class MatrixUses:
         )
 
 
-_SURVEYS: WeakKeyDictionary[Lowering, MatrixUses] = WeakKeyDictionary()
-
-
 def matrix_uses(b: Lowering) -> MatrixUses:
     """The uses as they were before the first of the cube's ops was lowered."""
-    if b not in _SURVEYS:
-        _SURVEYS[b] = MatrixUses(b)
-    return _SURVEYS[b]
+    if MatrixUses not in b.surveys:
+        b.surveys[MatrixUses] = MatrixUses(b)
+    return b.surveys[MatrixUses]
 
 
 def _uses_by(op: Operation) -> Iterator[_Use]:
