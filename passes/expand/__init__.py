@@ -1,0 +1,1 @@
+"""The rewrites that `--expand-tiles` applies."""
