@@ -20,6 +20,15 @@ POSITIONS = {
     Memory.L0B: "B2",
     Memory.L0C: "CO1",
 }
+QUALIFIERS = {
+    Memory.GM: "__gm__",
+    Memory.UB: "__ubuf__",
+    Memory.L1: "__cbuf__",
+    Memory.L0A: "__ca__",
+    Memory.L0B: "__cb__",
+    Memory.L0C: "__cc__",
+}
+"""The address space of a pointer into each memory."""
 
 
 def _element_type(value: SSAValue) -> str:
@@ -45,6 +54,12 @@ class AscendCPrinter(FunctionPrinter):
 
     def offset(self, tensor: Code, elements: Code) -> Code:
         return Code(f"{tensor}[{elements}]")
+
+    def pointer(self, value: SSAValue, tensor: Code) -> Code:
+        """Only C API calls take pointers. The address is an integer on chip, and const in GM."""
+        self.includes["c_api/asc_simd.h"] = None
+        space = QUALIFIERS[buffer_of(value).memory]
+        return Code(f"({space} {_element_type(value)}*){tensor}.GetPhyAddr()")
 
     def target_op(self, op: Operation) -> None:
         code = [self.code[operand] for operand in op.operands]

@@ -22,7 +22,16 @@ from tileopt.dialects.kernel import (
 )
 from tileopt.passes.analysis.liveness import require_traceable_buffers
 from tileopt.passes.kernel_pass import KernelPass, tidy
-from tileopt.passes.legalize import compute, copies, cube, gathering, lanes, scalars, sorting
+from tileopt.passes.legalize import (
+    compute,
+    copies,
+    cube,
+    gathering,
+    lanes,
+    packed,
+    scalars,
+    sorting,
+)
 from tileopt.passes.legalize.carried import index_carried_tiles
 from tileopt.passes.legalize.layouts import assign_layouts
 from tileopt.passes.legalize.renew import renew_buffers
@@ -32,6 +41,7 @@ from tileopt.pto_isa.machine import Unit
 RULES: tuple[Rule, ...] = (
     copies.offsets_to_views,
     copies.route,
+    packed.one_matrix_at_a_time,
     cube.one_matrix_at_a_time,
     cube.route_through_l1,
     cube.split_mma,

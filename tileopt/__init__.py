@@ -9,10 +9,20 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tileopt.api import Kernel, compile
     from tileopt.dialects.diagnostics import CompileError, Location, SimulationError, TileError
+    from tileopt.packing import pack, unpack
 
-__all__ = ["CompileError", "Kernel", "Location", "SimulationError", "TileError", "compile"]
+__all__ = [
+    "CompileError",
+    "Kernel",
+    "Location",
+    "SimulationError",
+    "TileError",
+    "compile",
+    "pack",
+    "unpack",
+]
 
-_HOMES = {"Kernel": "api", "compile": "api"}
+_HOMES = {"Kernel": "api", "compile": "api", "pack": "packing", "unpack": "packing"}
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,7 @@ from tileopt.dialects.ascendc import (
     interpolation,
     library,
     masks,
+    packed,
     pipe,
     rearrange,
     reductions,
@@ -21,6 +22,7 @@ from tileopt.dialects.call import define_call
 _FAMILIES = (
     copies,
     cube,
+    packed,
     vector,
     masks,
     reductions,

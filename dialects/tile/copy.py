@@ -25,13 +25,21 @@ from tileopt.dialects.effects import Access, HasEffects, Mode, UpperBound
 from tileopt.dialects.parsing import parse_value
 from tileopt.dialects.tile.elementwise import require_cast
 from tileopt.dialects.tile.shaping import Shape, swap_last
-from tileopt.dialects.tile.spec import require
+from tileopt.dialects.tile.spec import compatible, require
 from tileopt.dialects.types import INDEX, buffer_of, constant_of, is_scalar_for
-from tileopt.pto_isa.dtypes import BF16, F16, F32, I4, I8, I16, I32
-from tileopt.pto_isa.machine import Memory
+from tileopt.pto_isa.dtypes import BF16, F16, F32, I4, I8, I16, I32, U8, U32, DType
+from tileopt.pto_isa.fractals import Fractal
+from tileopt.pto_isa.machine import Memory, ceil_div
 
-SWITCHES = ("transpose", "relu", "atomic_add")
+SWITCHES = ("transpose", "relu", "atomic_add", "packed")
 ATOMIC_TYPES = (F16, BF16, F32, I8, I16, I32)
+PACKED_TYPES = (I8, U8, F16, BF16, I32, U32, F32)
+PACKED_LAYOUTS = {Memory.L0A: Fractal.ZZ, Memory.L0B: Fractal.ZN}
+
+
+def fractal_shape(memory: Memory, dtype: DType) -> tuple[int, int]:
+    """The rows and columns of a matrix in L0A or L0B that one fractal holds."""
+    return (16, dtype.block) if memory is Memory.L0A else (dtype.block, 16)
 
 
 @irdl_op_definition
@@ -42,6 +50,9 @@ class CopyOp(IRDLOperation, HasEffects):
     to a GM tensor: a load fills the rest with `pad`, and a store drops it. The copy converts to
     the destination's element type as `tile.cast` does by default. `transpose` swaps the last two
     axes, `relu` clamps at zero, and `atomic_add` adds to GM in place of overwriting it.
+
+    A `packed` copy loads L0A or L0B from a GM tensor that already holds their fractals. Its last
+    two axes are one fractal and take no offsets, and the two before them count fractals.
     """
 
     name = "tile.copy"
@@ -54,6 +65,7 @@ class CopyOp(IRDLOperation, HasEffects):
     transpose = opt_prop_def(UnitAttr)
     relu = opt_prop_def(UnitAttr)
     atomic_add = opt_prop_def(UnitAttr)
+    packed = opt_prop_def(UnitAttr)
 
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
@@ -96,6 +108,9 @@ class CopyOp(IRDLOperation, HasEffects):
             not (self.src_offsets and self.dst_offsets),
             "only one side of tile.copy may have offsets; take a memref.subview of the other",
         )
+        if self.packed is not None:
+            self._verify_packed()
+            return
         self._verify_window()
         if self.pad is not None:
             require(src.memory is Memory.GM, f"pad is for loads from gm, not from {src.memory}")
@@ -110,6 +125,48 @@ class CopyOp(IRDLOperation, HasEffects):
                 f"atomic_add takes {listing(ATOMIC_TYPES)}, found {dst.dtype}",
             )
         require_cast(src.dtype, dst.dtype)
+
+    def _verify_packed(self) -> None:
+        src, dst = buffer_of(self.src), buffer_of(self.dst)
+        require(
+            src.memory is Memory.GM and dst.memory in PACKED_LAYOUTS,
+            f"a packed copy goes from gm to {listing(PACKED_LAYOUTS)}, not from {src.memory} to "
+            f"{dst.memory}",
+        )
+        extras = sorted(self.switches - {"packed"}) + ["pad"] * (self.pad is not None)
+        require(not extras, f"a packed copy moves fractals as they are, found {', '.join(extras)}")
+        require(src.dtype is dst.dtype, f"a packed copy cannot convert {src.dtype} to {dst.dtype}")
+        require(
+            src.dtype in PACKED_TYPES,
+            f"a packed copy takes {listing(PACKED_TYPES)}, found {src.dtype}",
+        )
+        require(
+            not self.dst_offsets,
+            "a packed copy takes no offsets into its tile; take a memref.subview of it",
+        )
+        require(dst.rank >= 2, f"a packed copy fills a matrix, found {dst}")
+        require(
+            src.rank >= 4 and compatible(src.shape[-2:], (16, src.dtype.block)),
+            f"a packed tensor of {src.dtype} has two axes of fractals and then "
+            f"16x{src.dtype.block}, found {src}",
+        )
+        rank = src.rank - 2
+        require(
+            len(self.src_offsets) in (0, rank),
+            f"a packed {src} needs {rank} offsets, one for each axis but the last two, found "
+            f"{len(self.src_offsets)}",
+        )
+        require(
+            all(extent == 1 for extent in dst.shape[:-rank]),
+            f"a window of {dst} has more axes than the matrices of {src}",
+        )
+        units = zip(dst.shape[-2:], fractal_shape(dst.memory, dst.dtype), strict=True)
+        grid = [None if extent is None else ceil_div(extent, unit) for extent, unit in units]
+        window = (*(1,) * rank, *dst.shape[:-2], *grid)[-rank:]
+        require(
+            bool(self.src_offsets) or compatible(window, src.shape[:-2]),
+            f"without offsets, {src} must hold exactly the fractals of {dst}",
+        )
 
     def _verify_window(self) -> None:
         sides = [(self.src, self.src_offsets), (self.dst, self.dst_offsets)]

@@ -46,7 +46,7 @@ def one_matrix_at_a_time(b: TileBuilder, op: Operation) -> bool:
 
 def route_through_l1(b: TileBuilder, op: Operation) -> bool:
     """Rows become fractals, and a result an operand, only on the way into L1."""
-    if not isinstance(op, CopyOp):
+    if not isinstance(op, CopyOp) or op.packed is not None:
         return False
     src, dst = buffer_of(op.src), buffer_of(op.dst)
     if src.memory not in (Memory.GM, Memory.L0C) or dst.memory not in _OPERAND_MEMORIES:

@@ -12,6 +12,7 @@ from tileopt.sim.ascendc import (
     interpolation,
     library,
     masks,
+    packed,
     pipe,
     rearrange,
     reductions,
@@ -24,6 +25,7 @@ from tileopt.sim.calls import Semantics, call_action
 SEMANTICS: dict[str, Semantics] = {
     **copies.SEMANTICS,
     **cube.SEMANTICS,
+    **packed.SEMANTICS,
     **vector.SEMANTICS,
     **masks.SEMANTICS,
     **reductions.SEMANTICS,
@@ -42,5 +44,6 @@ def semantics_of(instruction: Instruction, form: Form) -> Semantics:
 
 ACTIONS: dict[type, Callable[[Any], Action]] = {
     CallOp: lambda op: call_action(op, semantics_of(op.instruction, op.form)),
+    **packed.ACTIONS,
     **pipe.ACTIONS,
 }

@@ -9,12 +9,13 @@ import numpy as np
 
 from tileopt.dialects.diagnostics import name_of
 from tileopt.dialects.tile import CopyOp
-from tileopt.pto_isa.machine import Memory, Pipe
+from tileopt.dialects.tile.copy import fractal_shape
+from tileopt.pto_isa.machine import Memory, Pipe, ceil_div
 from tileopt.sim.buffers import Action
 from tileopt.sim.core import Core
 from tileopt.sim.faults import Fault, Undefined
 from tileopt.sim.memory import Data, Span, Tensor
-from tileopt.sim.numerics import FUNCTIONS, apply, convert, scalar
+from tileopt.sim.numerics import FUNCTIONS, Array, apply, convert, scalar
 from tileopt.sim.tile.shaping import transposed
 
 
@@ -53,7 +54,37 @@ def _padded(data: Data, shape: Sequence[int], inside: tuple[slice, ...], pad: Da
     return Data(values, taint)
 
 
+def _packed_action(op: CopyOp) -> Action:
+    def run(core: Core, src: Tensor, dst: Tensor, *offsets: int) -> None:
+        memory, (*slots, rows, cols) = dst.storage.memory, dst.shape
+        height, width = fractal_shape(memory, dst.dtype)
+        grid, fractal = (ceil_div(rows, height), ceil_div(cols, width)), (16, src.dtype.block)
+
+        def unpacked(x: Array) -> Array:
+            x = x.reshape(*slots, *grid, *fractal)
+            x = x.swapaxes(-1, -2) if memory is Memory.L0B else x
+            x = x.swapaxes(-2, -3).reshape(*slots, grid[0] * height, grid[1] * width)
+            return x[..., :rows, :cols]
+
+        def work() -> None:
+            if src.shape[-2:] != fractal:
+                raise Fault(
+                    f"the last two axes of a packed tensor must be 16x{fractal[1]}, found "
+                    f"{src.shape[-2]}x{src.shape[-1]}"
+                )
+            origin = (*offsets, 0, 0) if offsets else ()
+            span, full, inside = _window(src, origin, (*slots, *grid, *fractal))
+            data = _padded(core.read(span), full, inside, Data(scalar(0, src.dtype)))
+            core.write(dst.whole(), data.moved(unpacked))
+
+        core.issue(op, Pipe.V, work)
+
+    return run
+
+
 def copy_action(op: CopyOp) -> Action:
+    if op.packed is not None:
+        return _packed_action(op)
     switches, by_source = op.switches, op.shaped_by_source
     cuts = len(op.src_offsets), len(op.src_offsets) + len(op.dst_offsets)
 

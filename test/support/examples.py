@@ -4,6 +4,7 @@ import numpy as np
 
 from support import ROOT
 from support.kernels import random
+from tileopt import pack
 
 
 def _blank(shape, dtype):
@@ -33,11 +34,18 @@ def matmul(m, k, n):
     return [a, b, _blank((m, n), np.float16)], {2: a.astype(float) @ b.astype(float)}, 2e-3
 
 
+def linear(m, k, n):
+    x, w = random((m, k), "f16", -1, 1), random((k, n), "f16", -1, 1, seed=1)
+    y = np.maximum(x.astype(float) @ w.astype(float), 0)
+    return [x, pack(w, "zn"), _blank((m, n), np.float16)], {2: y}, 2e-3
+
+
 SIZES = {
     add: [(1, 1), (64, 512), (1600, 257), (0, 5)],
     softmax: [(5, 3), (16, 512), (401, 301)],
     rms_norm: [(4, 1024), (203, 1000), (3, 7)],
     matmul: [(1, 1, 1), (128, 256, 256), (130, 300, 270)],
+    linear: [(1, 1, 1), (128, 256, 128), (130, 300, 150)],
 }
 
 

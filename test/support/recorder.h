@@ -16,6 +16,11 @@
 #define __cube__
 #define __aicore__
 #define __gm__
+#define __ubuf__
+#define __cbuf__
+#define __ca__
+#define __cb__
+#define __cc__
 #define GM_ADDR uint8_t*
 
 struct half {
