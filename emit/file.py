@@ -7,11 +7,12 @@ from xdsl.dialects.builtin import ModuleOp
 from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.kernel import chip_of, cores_of, kernels, target_of, unit_of
 from tileopt.emit.ascendc import AscendCPrinter
+from tileopt.emit.c_api import CApiPrinter
 from tileopt.emit.code import helpers_for
 from tileopt.emit.function import FunctionPrinter
 from tileopt.emit.names import C_LIBRARY, Names
 
-PRINTERS: dict[str, type[FunctionPrinter]] = {"ascendc": AscendCPrinter}
+PRINTERS: dict[str, type[FunctionPrinter]] = {"ascendc": AscendCPrinter, "c-api": CApiPrinter}
 
 
 def printers_for(module: ModuleOp) -> list[FunctionPrinter]:

@@ -10,6 +10,7 @@ from typing import Any
 from xdsl.dialects import func, memref, scf
 from xdsl.ir import Block, Operation, SSAValue
 
+from tileopt.dialects.ascendc.c_api.forms import HEADER, PREFIX, QUALIFIERS, CForm
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import CompileError, describe
 from tileopt.dialects.instruction import Choice, Flag, Ref, Scalar
@@ -17,9 +18,20 @@ from tileopt.dialects.kernel import unit_of
 from tileopt.dialects.scalars import is_scalar_op
 from tileopt.dialects.tile import RequireOp, WindowOp
 from tileopt.dialects.types import buffer_of, constant_of, dtype_of, is_buffer, is_value
-from tileopt.emit.code import Code, binary, call, integer, unary, wrapped
+from tileopt.emit.code import UNARY, Code, binary, call, integer, unary, wrapped
 from tileopt.emit.names import Names, comment_text
 from tileopt.emit.scalars import cpp_type, expression, literal, typed_literal
+from tileopt.pto_isa.dtypes import DType
+
+
+def pointer_type(buffer: SSAValue, dtype: DType | None = None) -> str:
+    """The type of a pointer into `buffer`: to its own elements, or to those of `dtype`."""
+    own = buffer_of(buffer)
+    return f"{QUALIFIERS[own.memory]} {(dtype or own.dtype).cpp}*"
+
+
+def cast_pointer(buffer: SSAValue, code: Code, dtype: DType | None = None) -> Code:
+    return Code(f"({pointer_type(buffer, dtype)}){code.at(UNARY)}", UNARY)
 
 
 class FunctionPrinter:
@@ -206,18 +218,26 @@ class FunctionPrinter:
                 offset = binary(offset, "*", extent)
             if at.text != "0":
                 offset = at if offset.text == "0" else binary(offset, "+", at)
-        self.code[op.result] = self.element(self.code[op.source], offset)
+        self.code[op.result] = self.element(op.source, offset)
 
-    def element(self, tensor: Code, offset: Code) -> Code:
+    def element(self, buffer: SSAValue, offset: Code) -> Code:
+        tensor = self.code[buffer]
         return tensor if offset.text == "0" else self.offset(tensor, offset)
 
     def _call(self, op: CallOp) -> Iterator[str]:
         form, values, dtypes = op.form, op.arguments, op.dtypes
         texts = {variable: dtype.cpp for variable, dtype in dtypes.items()}
+        passed_as = form.passed_as if isinstance(form, CForm) else {}
+        if form.callee.startswith(PREFIX):
+            self.includes[HEADER] = None
         for tensor in form.tensors:
             ref: Ref = values[tensor.name]
-            code = self.element(self.code[ref.buffer], self._number(ref.offset))
-            texts[tensor.name] = str(self.pointer(ref.buffer, code) if form.pointers else code)
+            code = self.element(ref.buffer, self._number(ref.offset))
+            if form.pointers:
+                code = self.pointer(ref.buffer, code)
+            if (dtype := passed_as.get(buffer_of(ref.buffer).dtype)) is not None:
+                code = cast_pointer(ref.buffer, code, dtype)
+            texts[tensor.name] = str(code)
         for name, parameter in form.settings.items():
             value = values[name]
             if isinstance(parameter, Choice):

@@ -9,9 +9,13 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from tileopt.dialects.diagnostics import CompileError
+from tileopt.dialects.kernel import kernels, target_of
 from tileopt.passes.assign_queues import AssignQueues
+from tileopt.passes.bind_addresses import BindAddresses
 from tileopt.passes.bind_to_pipe import BindToPipe
 from tileopt.passes.convert_to_ascendc import ConvertToAscendC
+from tileopt.passes.convert_to_c_api import ConvertToCApi
 from tileopt.passes.insert_sync import InsertSync
 from tileopt.passes.legalize_tiles import LegalizeTiles
 from tileopt.passes.place_buffers import PlaceBuffers
@@ -33,8 +37,29 @@ class LowerToAscendC(Pipeline):
     name = "lower-to-ascendc"
     STAGES = (LegalizeTiles, ConvertToAscendC, AssignQueues, PlaceBuffers, InsertSync, BindToPipe)
 
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for kernel in kernels(op):
+            if target_of(kernel) == "c-api":
+                raise CompileError(kernel, "the kernel is already lowered to the C API")
+        super().apply(ctx, op)
 
-PIPELINES: dict[str, type[Pipeline]] = {"ascendc": LowerToAscendC}
+
+@dataclass(frozen=True)
+class LowerToCApi(Pipeline):
+    """Run every pass from tile ops to the C API."""
+
+    name = "lower-to-c-api"
+    STAGES = (
+        LegalizeTiles,
+        ConvertToAscendC,
+        ConvertToCApi,
+        PlaceBuffers,
+        InsertSync,
+        BindAddresses,
+    )
+
+
+PIPELINES: dict[str, type[Pipeline]] = {"ascendc": LowerToAscendC, "c-api": LowerToCApi}
 """By target."""
 
 PASSES: dict[str, type[ModulePass]] = {

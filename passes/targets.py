@@ -29,10 +29,19 @@ def _spell_ascendc(ordering: Ordering) -> Operation:
     return call.of(event=event_name(ordering.event), id=ordering.key)
 
 
+def _spell_c_api(ordering: Ordering) -> Operation:
+    if isinstance(ordering, Barrier):
+        return CALLS["asc_sync_pipe"].of(pipe=ordering.pipe or ALL_PIPES)
+    assert isinstance(ordering.key, int)
+    call = CALLS["asc_sync_notify" if isinstance(ordering, Set) else "asc_sync_wait"]
+    return call.of(pipe=ordering.event[0], tpipe=ordering.event[1], id=ordering.key)
+
+
 TARGETS = {
     "ascendc": Target(
         _spell_ascendc,
         # Library calls borrow an id to order their scalar and vector parts.
         {**PIPE_PRESET_FLAGS, Unit.VECTOR: {(Pipe.S, Pipe.V): 1, (Pipe.V, Pipe.S): 1}},
     ),
+    "c-api": Target(_spell_c_api, {}),
 }

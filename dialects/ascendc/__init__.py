@@ -3,6 +3,7 @@
 from xdsl.ir import Dialect
 
 from tileopt.dialects.ascendc import (
+    c_api,
     copies,
     cube,
     gathering,
@@ -32,6 +33,7 @@ _FAMILIES = (
     sorting,
     library,
     sync,
+    c_api,
 )
 
 CALLS = {
@@ -40,4 +42,6 @@ CALLS = {
     for instruction in family.INSTRUCTIONS
 }
 
-AscendC = Dialect("ascendc", [*pipe.OPS, *CALLS.values()], [pipe.PipeType, pipe.QueueType])
+AscendC = Dialect(
+    "ascendc", [*pipe.OPS, *c_api.OPS, *CALLS.values()], [pipe.PipeType, pipe.QueueType]
+)

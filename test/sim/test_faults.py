@@ -9,7 +9,7 @@ import tileopt
 from tileopt.dialects.ascendc import CALLS, AscendC
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.tile import COMPUTE_OPS, Tile
-from tileopt.sim import ascendc, buffers, tile
+from tileopt.sim import ascendc, buffers, c_api, tile
 from tileopt.tools.run import main as tile_run
 
 LOWERED = ', tile.target = "ascendc", tile.synchronized'
@@ -558,8 +558,8 @@ def test_deleting_a_wait_is_a_race(command):
 def test_every_form_of_every_instruction_has_semantics():
     forms = [(op.instruction.name, f.name) for op in CALLS.values() for f in op.instruction.forms]
     keys = [{name, f"{name}.{form}"} for name, form in forms]
-    assert [key for key in keys if key.isdisjoint(ascendc.SEMANTICS)] == []
-    assert ascendc.SEMANTICS.keys() <= set().union(*keys)
+    assert [key for key in keys if key.isdisjoint(ascendc.SEMANTICS | c_api.SEMANTICS)] == []
+    assert (ascendc.SEMANTICS | c_api.SEMANTICS).keys() <= set().union(*keys)
 
 
 def test_every_tile_op_has_a_meaning():
@@ -567,7 +567,7 @@ def test_every_tile_op_has_a_meaning():
 
 
 def test_every_op_can_run():
-    kinds = (*buffers.ACTIONS, *tile.ACTIONS, *ascendc.ACTIONS)
+    kinds = (*buffers.ACTIONS, *tile.ACTIONS, *ascendc.ACTIONS, *c_api.ACTIONS)
     assert CallOp in kinds
     ops = (*Tile.operations, *AscendC.operations)
     assert [op.name for op in ops if not issubclass(op, kinds)] == []

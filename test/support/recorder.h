@@ -104,7 +104,15 @@ template <class T> T load(int64_t address)
     call("load", address, value);
     return value;
 }
+template <class T> T load(T* pointer) { return load<T>(int64_t(pointer)); }
+template <class T> void store(T* pointer, std::common_type_t<T> x) { call("store", pointer, x); }
 }  // namespace record
+
+enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
+inline uint64_t asc_get_phy_buf_addr(uint64_t offset) { return offset; }
+inline int64_t asc_get_block_idx() { return record::core.index; }
+inline int64_t asc_get_block_num() { return record::core.count; }
+inline void trap() { std::abort(); }
 
 namespace AscendC {
 enum class TPosition { VECIN = 1, VECOUT = 1, VECCALC = 1, A1, A2, B2, CO1 };

@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from tileopt import program
 from tileopt.dialects.ascendc import CALLS
+from tileopt.dialects.ascendc.c_api.forms import HEADER, QUALIFIERS
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.instruction import Choice
 from tileopt.dialects.kernel import SOC, cores_of, unit_of
@@ -29,6 +30,7 @@ from tileopt.sim.run import Simulator
 
 FORMS = [form for op in CALLS.values() for form in op.instruction.forms]
 _NAME = r"[A-Za-z_]\w*(?:::\w+)*"
+_CAST = r"static_cast<[^>]*>"
 _MEMORIES = list(Memory)
 
 
@@ -80,13 +82,13 @@ def header():
     ]
     for form in FORMS:
         text = re.sub(
-            r"(const )?u?int\d+_t @\w+(\[\])?|[$@][\w.]+|\btrue\b|\bfalse\b", " ", form.cpp
+            rf"{_CAST}|(const )?u?int\d+_t @\w+(\[\])?|[$@][\w.]+|\btrue\b|\bfalse\b", " ", form.cpp
         )
         for name, bracket in re.findall(rf"({_NAME})\s*([<(]?)", text):
             if name.split("::")[-1] == form.callee:
                 given = re.search(rf"\b{form.callee}(?:<([^>]*)>)?\(", form.cpp)[1]
                 lines.append(_function(name, given.split(", ") if given else []))
-            elif bracket:
+            elif bracket or f"{name} @" in form.cpp:
                 members = re.findall(r"@\w+\.(\w+) =", form.cpp)
                 lines.append(_structure(name, bracket == "<", members))
             else:
@@ -99,6 +101,17 @@ def header():
                     if re.fullmatch(_NAME, w) and w not in ("true", "false")
                 ]
     return Path(__file__).with_suffix(".h").read_text() + "\n".join(dict.fromkeys(lines)) + "\n"
+
+
+def _with_recorded_pointers(text):
+    """C API code with the memory's number in each address, and each subscript as a call."""
+    for memory, qualifier in QUALIFIERS.items():
+        base = _MEMORIES.index(memory) << 40
+        text = re.sub(rf"\({qualifier} \w+\*\)asc_get_phy_buf_addr\(", rf"\g<0>{base} + ", text)
+    text = re.sub(r"(?m)^( +const \w+ \w+ = )([^;]+\]);", r"\1record::load(&\2);", text)
+    return re.sub(
+        r"(?m)^( +)([\w(][^;{}\[]*\[[^;\]]+\]) = ([^;]+);", r"\1record::store(&\2, \3);", text
+    )
 
 
 def _address(place):
@@ -193,7 +206,11 @@ def assert_same_calls(runs, target, folder):
     helpers = "\n".join(helpers_for("tile::to_bf16")).replace("tile::", "given::")
     main = f"namespace given {{\n{helpers}\n}}\nint main() {{\n" + "\n".join(body) + "\n}\n"
     (folder / "kernel_operator.h").write_text(header())
-    (folder / "kernels.cpp").write_text(to_cpp(module) + main)
+    (folder / HEADER).parent.mkdir(exist_ok=True)
+    (folder / HEADER).write_text('#include "kernel_operator.h"\n')
+    text = to_cpp(module)
+    text = _with_recorded_pointers(text) if target == "c-api" else text
+    (folder / "kernels.cpp").write_text(text + main)
     warnings = ["-Wall", "-Werror", "-Wno-unused-parameter"]
     command = ["g++", "-std=c++17", *warnings, "-I.", "kernels.cpp", "-o", "kernels"]
     built = subprocess.run(command, cwd=folder, capture_output=True, text=True)

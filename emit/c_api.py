@@ -1,0 +1,58 @@
+"""Prints kernels in the C API, where a buffer is a raw pointer."""
+
+from __future__ import annotations
+
+import re
+
+from xdsl.dialects import memref
+from xdsl.ir import Operation, SSAValue
+
+from tileopt.dialects.ascendc.c_api.forms import HEADER
+from tileopt.dialects.ascendc.c_api.system import AscGetPhyBufAddrOp
+from tileopt.dialects.diagnostics import CompileError
+from tileopt.dialects.tile import CoreQueryOp, ReinterpretOp
+from tileopt.dialects.types import buffer_of
+from tileopt.emit.code import PRIMARY, Code, binary, call, integer
+from tileopt.emit.function import FunctionPrinter, cast_pointer, pointer_type
+from tileopt.pto_isa.dtypes import I4, U8
+
+
+class CApiPrinter(FunctionPrinter):
+    INCLUDES = (HEADER,)
+    TRAP = "trap();"
+
+    def tensor_parameter(self, value: SSAValue, hint: str) -> tuple[str, str]:
+        return pointer_type(value), hint
+
+    def element(self, buffer: SSAValue, offset: Code) -> Code:
+        if offset.text == "0" or buffer_of(buffer).dtype is not I4:
+            return super().element(buffer, offset)
+        # A pointer cannot step by half a byte.
+        start = cast_pointer(buffer, self.code[buffer], U8)
+        return cast_pointer(buffer, self.offset(start, binary(offset, "/", integer(2))))
+
+    def offset(self, tensor: Code, elements: Code) -> Code:
+        return binary(tensor, "+", elements)
+
+    def line(self, statement: str) -> None:
+        super().line(re.sub(r"static_cast<event_t>\((\d)\)", r"EVENT_ID\1", statement))
+
+    def target_op(self, op: Operation) -> None:
+        code = [self.code[operand] for operand in op.operands]
+        match op:
+            case CoreQueryOp():
+                self.define(op.result, call(f"asc_get_block_{'num' if op.COUNTS else 'idx'}"))
+            case AscGetPhyBufAddrOp():
+                address = call("asc_get_phy_buf_addr", integer(op.offset.value.data))
+                name = self.fresh(op.result, "buffer")
+                self.line(f"{pointer_type(op.result)} {name} = {cast_pointer(op.result, address)};")
+            case ReinterpretOp():
+                self.code[op.result] = cast_pointer(op.result, code[0])
+            case memref.LoadOp() if len(op.indices) == 1:
+                self.define(op.res, Code(f"{code[0].at(PRIMARY)}[{code[1]}]"), in_place=False)
+            case memref.StoreOp() if len(op.indices) == 1:
+                self.line(f"{code[1].at(PRIMARY)}[{code[2]}] = {code[0]};")
+            case memref.AllocOp():
+                raise CompileError(op, "this buffer has no pointer yet; run --lower-to-c-api")
+            case _:
+                super().target_op(op)

@@ -1,0 +1,19 @@
+"""Rewrites flags and barriers."""
+
+from __future__ import annotations
+
+from tileopt.passes.c_api.rewriting import Rewrite
+from tileopt.pto_isa.machine import EVENT_BY_NAME
+
+
+def _flag(name: str) -> Rewrite:
+    return lambda b, a: b.call(
+        name, pipe=EVENT_BY_NAME[a.event][0], tpipe=EVENT_BY_NAME[a.event][1], id=a.id
+    )
+
+
+REWRITES: dict[str, Rewrite] = {
+    "set_flag": _flag("asc_sync_notify"),
+    "wait_flag": _flag("asc_sync_wait"),
+    "pipe_barrier": lambda b, a: b.call("asc_sync_pipe", pipe=a.pipe),
+}

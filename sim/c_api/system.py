@@ -1,0 +1,47 @@
+"""What the C API's addresses, flags and barriers do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from tileopt.dialects.ascendc.c_api.system import AscGetPhyBufAddrOp, event_of
+from tileopt.dialects.instruction import Arguments
+from tileopt.pto_isa.machine import Unit, event_name
+from tileopt.sim.ascendc import pipe
+from tileopt.sim.buffers import Action
+from tileopt.sim.c_api.modes import INITIAL
+from tileopt.sim.calls import Semantics
+from tileopt.sim.core import Core
+from tileopt.sim.memory import Tensor
+
+
+def _get_phy_buf_addr(op: AscGetPhyBufAddrOp) -> Action:
+    make, offset = pipe.tensor_at(op.result), op.offset.value.data
+
+    def run(core: Core) -> Tensor:
+        return core.claim(make(core, offset))
+
+    return run
+
+
+def _init(core: Core, a: Arguments) -> None:
+    if core.launch.unit is Unit.VECTOR:
+        core.set_mode(**INITIAL)
+
+
+def _flag(name: str) -> Semantics:
+    return lambda core, a: pipe.SEMANTICS[name](
+        core, Arguments({"event": event_name(event_of(a)), "id": a.id})
+    )
+
+
+ACTIONS: dict[type, Callable[[Any], Action]] = {AscGetPhyBufAddrOp: _get_phy_buf_addr}
+
+SEMANTICS: dict[str, Semantics] = {
+    "asc_init": _init,
+    "asc_sync_notify": _flag("set_flag"),
+    "asc_sync_wait": _flag("wait_flag"),
+    "asc_sync_pipe": pipe.SEMANTICS["pipe_barrier"],
+    "asc_sync": lambda core, a: core.flags.barrier(None),
+}
