@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from math import factorial, frexp, pi
+from math import frexp, pi
 
 from xdsl.ir import SSAValue
 
@@ -73,8 +73,11 @@ def _terms_of_pi() -> Iterator[float]:
 
 
 _PI = tuple(_terms_of_pi())
-_SINE = tuple((-1) ** n / factorial(2 * n + 1) for n in range(7))
-"""Taylor's series of `sin(r) / r` in `r * r`. Up to pi / 2, what it leaves out is below 1e-9."""
+_SINE = (-0.166666657, 8.33323132e-3, -1.98213442e-4, 2.63031802e-6)
+"""The cubic in `s = r * r` that meets `(sin(r) / r - 1) / s` at the Chebyshev points of [0, 2.56].
+
+In f32 it gives exactly 1 for the sine of pi / 2, and so for the cosine of 0.
+"""
 _ROUNDER = 1.5 * 2**23
 """A sum with this has no bits left for a fraction."""
 
@@ -98,8 +101,10 @@ def sine(b: TileBuilder, out: SSAValue, x: SSAValue, *, phase: float) -> None:
     b.compute("mul", r, b.compute("add", b.compute("mul", half_if_odd, -4), 1), out=r)
     square = b.compute("mul", r, r)
     series = b.compute("mul", square, _SINE[-1])
-    for coefficient in _SINE[-2:0:-1]:
+    for coefficient in _SINE[-2::-1]:
         b.compute("mul", b.compute("add", series, coefficient, out=series), square, out=series)
-    b.compute("mul", b.compute("add", series, 1, out=series), r, out=series)
+    # Adding zero makes the correction at zero positive, so that minus zero keeps its sign.
+    b.compute("mul", b.compute("add", series, 0, out=series), r, out=series)
+    b.compute("add", series, r, out=series)
     # Rounding can carry a result just past 1.
     b.compute("max", b.compute("min", series, 1, out=series), -1, out=out)

@@ -22,7 +22,7 @@ def power(b: TileBuilder, out: SSAValue, x: SSAValue, y: SSAValue) -> None:
     is_float = buffer_of(x).dtype is F32
     exponent = None if is_buffer(y) else constant_of(y)
     most = _MOST_FLOAT_FACTORS if is_float else 2**31 - 1
-    if exponent is not None and 2 <= exponent <= most and exponent % 1 == 0:
+    if exponent is not None and 1 <= exponent <= most and exponent % 1 == 0:
         _product(b, out, x, int(exponent))
         return
     general = _float_power if is_float else _integer_power
@@ -31,6 +31,9 @@ def power(b: TileBuilder, out: SSAValue, x: SSAValue, y: SSAValue) -> None:
 
 def _product(b: TileBuilder, out: SSAValue, x: SSAValue, exponent: int) -> None:
     """Square for each bit after the first, and multiply by `x` where that bit is set."""
+    if exponent == 1:
+        b.copy(x, out)
+        return
     *steps, last = "".join("sx" if bit == "1" else "s" for bit in f"{exponent:b}"[1:])
     result = x
     for step in steps:

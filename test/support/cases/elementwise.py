@@ -98,6 +98,9 @@ def elementwise(name, dtype, layout, scalar=None, in_place=False, run_time=False
     """`scalar` says how scalars are given: as a constant, an argument, or read from a tile."""
     inexact = is_float(dtype) and name not in EXACT
     case = Case(rtol=2 * EPSILON[dtype], atol=4 * EPSILON[dtype]) if inexact else Case()
+    if (name, dtype) == ("pow", "f32"):
+        # The bound of docs/expansions.md, for results of up to 4 ** 4.
+        case.rtol = (3 + 3 * np.log(4**4)) * EPSILON[dtype]
     spec, shape = COMPUTE_OPS[name].spec, layout[0]
     old = _inputs(name, dtype, shape, 0)
     whole, out, index = operand(case, old, layout, run_time)
