@@ -16,6 +16,7 @@ from tileopt.passes.bind_addresses import BindAddresses
 from tileopt.passes.bind_to_pipe import BindToPipe
 from tileopt.passes.convert_to_ascendc import ConvertToAscendC
 from tileopt.passes.convert_to_c_api import ConvertToCApi
+from tileopt.passes.expand_tiles import ExpandTiles
 from tileopt.passes.insert_sync import InsertSync
 from tileopt.passes.legalize_tiles import LegalizeTiles
 from tileopt.passes.place_buffers import PlaceBuffers
@@ -50,6 +51,7 @@ class LowerToCApi(Pipeline):
 
     name = "lower-to-c-api"
     STAGES = (
+        ExpandTiles,
         LegalizeTiles,
         ConvertToAscendC,
         ConvertToCApi,

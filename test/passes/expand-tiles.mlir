@@ -29,7 +29,7 @@ func.func @along_rows() attributes {tile.kernel} {
 // CHECK:      tile.add {{.*}} outs(%{{.*}} : memref<4x512xf32,
 // CHECK:      tile.add {{.*}} outs(%{{.*}} : memref<2x512xf32,
 // CHECK:      tile.add {{.*}} outs(%sum :
-// CHECK:      tile.copy %sum to
+// CHECK:      memref.subview %sum[0, 0] [1, 512]
 // CHECK:      memref.subview %x[4, 0] [4, 512]
 // CHECK-NEXT: tile.copy
 // CHECK-NEXT: func.return
