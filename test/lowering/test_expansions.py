@@ -226,7 +226,8 @@ SHAPES = {
 @pytest.mark.parametrize("name", SHAPES)
 def test_shape(name):
     case = SHAPES[name]()
-    check(expanded(case.source), case.arguments, case.expected, case.rtol, case.atol)
+    source = expanded(case.source)
+    check(source, case.arguments, case.expected, case.rtol, case.atol, targets=(None, "ascendc"))
 
 
 def test_legalizing_makes_no_expanded_op_again():
