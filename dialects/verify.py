@@ -11,6 +11,7 @@ from xdsl.dialects import arith, func, memref, scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp
 from xdsl.ir import Operation, SSAValue
 
+from tileopt.dialects.ascendc.availability import check_available
 from tileopt.dialects.diagnostics import CompileError, TileError, listing
 from tileopt.dialects.kernel import address_of, chip_of, cores_of, kernels, target_of, walk
 from tileopt.dialects.scalars import is_scalar_type
@@ -55,6 +56,7 @@ def verify(module: ModuleOp) -> None:
                     buffer_of(result)
         target_of(kernel)
         cores_of(kernel)
+        check_available(kernel)
 
 
 def subview_parts(op: memref.SubviewOp) -> list[list[Mixed]]:

@@ -10,11 +10,12 @@ from typing import Any
 from xdsl.dialects import func, memref, scf
 from xdsl.ir import Block, Operation, SSAValue
 
+from tileopt.dialects.ascendc.availability import spelling
 from tileopt.dialects.ascendc.c_api.forms import HEADER, PREFIX, QUALIFIERS, CForm
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import CompileError, describe
 from tileopt.dialects.instruction import Choice, Flag, Ref, Scalar
-from tileopt.dialects.kernel import unit_of
+from tileopt.dialects.kernel import chip_of, unit_of
 from tileopt.dialects.scalars import is_scalar_op
 from tileopt.dialects.tile import RequireOp, WindowOp
 from tileopt.dialects.types import buffer_of, constant_of, dtype_of, is_buffer, is_value
@@ -96,7 +97,8 @@ class FunctionPrinter:
     def print(self) -> str:
         self._bind_parameters()
         listed = ", ".join(f"{type} {name}" for type, name in self.parameters)
-        self.line(f'extern "C" __global__ __{unit_of(self.kernel)}__ void {self.name}({listed})')
+        core = unit_of(self.kernel) if chip_of(self.kernel).family.is_split else "aicore"
+        self.line(f'extern "C" __global__ __{core}__ void {self.name}({listed})')
         self.line("{")
         with self.indented():
             self.prologue()
@@ -255,10 +257,11 @@ class FunctionPrinter:
                 texts[name] = str(value).lower()
             else:
                 texts[name] = str(self._number(value))
+        cpp = spelling(op)
         locals_ = {
-            word: self.names.fresh(word) for word in dict.fromkeys(re.findall(r"@(\w+)", form.cpp))
+            word: self.names.fresh(word) for word in dict.fromkeys(re.findall(r"@(\w+)", cpp))
         }
-        for statement in form.cpp.split("; "):
+        for statement in cpp.split("; "):
             used = re.findall(r"\$(\w+)", statement)
             # Assigning a member its default says nothing.
             if not statement.startswith("@") or any(name in op.properties for name in used):

@@ -10,6 +10,7 @@ from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
+from tileopt.dialects.ascendc.availability import check_available
 from tileopt.dialects.ascendc.pipe import GetBlockIdxOp, GetBlockNumOp
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import CompileError
@@ -177,6 +178,7 @@ class ConvertToAscendC(KernelPass):
         tidy(kernel)
         del kernel.attributes[LEGAL]
         kernel.attributes[TARGET] = StringAttr("ascendc")
+        check_available(kernel)
 
 
 def _keep(b: Lowering, op: Operation) -> None:

@@ -8,6 +8,7 @@ from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import StringAttr
 
 from tileopt.dialects.ascendc import CALLS
+from tileopt.dialects.ascendc.availability import check_available
 from tileopt.dialects.ascendc.c_api.forms import PREFIX
 from tileopt.dialects.ascendc.c_api.system import (
     AscGetBlockIdxOp,
@@ -74,6 +75,7 @@ class ConvertToCApi(KernelPass):
         _initialize(b)
         tidy(kernel)
         kernel.attributes[TARGET] = StringAttr("c-api")
+        check_available(kernel)
 
 
 def _rewrite(b: Rewriting, op: CallOp) -> None:

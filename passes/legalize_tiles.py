@@ -8,6 +8,7 @@ from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr
 
+from tileopt.dialects.ascendc.availability import remember_origins
 from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.kernel import (
     CORES,
@@ -68,6 +69,7 @@ class LegalizeTiles(KernelPass):
     def run(self, kernel: func.FuncOp) -> None:
         if target_of(kernel) is not None:
             return
+        remember_origins(kernel)
         index_carried_tiles(kernel)
         require_traceable_buffers(kernel)
         rewrite(kernel, (scalars.fold_view_queries, scalars.bypass_scalar_cache(kernel), *RULES))

@@ -8,6 +8,7 @@ from functools import cache
 from itertools import pairwise
 
 from tileopt.pto_isa.dtypes import BF16, F16, F32, I8, I16, I32, I64, U8, DType
+from tileopt.pto_isa.families import ASCEND_310P, ASCEND_910, ASCEND_950, Family
 
 
 class Rounding(StrEnum):
@@ -47,6 +48,23 @@ CASTS: dict[tuple[DType, DType], tuple[Rounding, ...]] = {
     (U8, F16): _NONE,
 }
 """The modes of `Cast` on A2 and A3, by source and result. f32 to f32 rounds to a whole number."""
+
+_OLDEST_CASTS: dict[tuple[DType, DType], tuple[Rounding, ...]] = {
+    **dict.fromkeys(((I8, F16), (U8, F16), (I16, F16), (F16, F32), (I32, F32)), _NONE),
+    **{(F16, to): (*_NONE, *_FIVE[1:]) for to in (I8, U8)},
+    (F16, I32): _FIVE,
+    (F32, F16): (*_NONE, Rounding.ODD),
+}
+_FAMILY_CASTS: dict[Family, dict[tuple[DType, DType], tuple[Rounding, ...]]] = {
+    ASCEND_950: CASTS | dict.fromkeys(((I16, F16), (F16, I8), (F16, U8), (I32, F32)), _FIVE),
+    ASCEND_310P: _OLDEST_CASTS | {(F16, I16): (Rounding.RINT,), (I32, I16): _NONE},
+    ASCEND_910: _OLDEST_CASTS,
+}
+
+
+def cast_modes(family: Family, source: DType, result: DType) -> tuple[Rounding, ...]:
+    """The modes of `CASTS` that a family has."""
+    return _FAMILY_CASTS.get(family, CASTS).get((source, result), ())
 
 
 def holds(wide: DType, narrow: DType) -> bool:

@@ -5,50 +5,90 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from tileopt.pto_isa.families import (
+    A2,
+    A3,
+    ASCEND_310B,
+    ASCEND_310P,
+    ASCEND_910,
+    ASCEND_950,
+    Capacity,
+    Family,
+)
 from tileopt.pto_isa.machine import Memory, Unit
-
-KIB = 1024
-
-
-@dataclass(frozen=True)
-class Capacity:
-    """One on-chip memory."""
-
-    usable: int
-    """Bytes that a kernel may plan with, after the framework's reserves."""
-    alignment: int
 
 
 @dataclass(frozen=True)
 class Chip:
     name: str
-    arch: int
-    """The value of `__NPU_ARCH__`."""
+    family: Family
     cores: Mapping[Unit, int]
-    memories: Mapping[Memory, Capacity]
-    flag_ids: int = 8
-    """Ids that each event has."""
-    free_flag_ids: int = 6
-    """Ids below this are the kernel's to use. The rest are reserved."""
+
+    @property
+    def memories(self) -> Mapping[Memory, Capacity]:
+        return self.family.memories
+
+    @property
+    def flag_ids(self) -> int:
+        return self.family.flag_ids
+
+    @property
+    def free_flag_ids(self) -> int:
+        return self.family.free_flag_ids
 
 
-_A2_MEMORIES = {
-    # 8 KiB of scratch for AscendC's own calls starts at 184 KiB, and the framework keeps 256 B.
-    Memory.UB: Capacity(184 * KIB - 256, 32),
-    Memory.L1: Capacity(512 * KIB - 256, 32),
-    Memory.L0A: Capacity(64 * KIB, 512),
-    Memory.L0B: Capacity(64 * KIB, 512),
-    Memory.L0C: Capacity(128 * KIB, 1024),
-}
+_PARTS: tuple[tuple[Family, str, dict[int, str]], ...] = (
+    (A2, "Ascend910B", {24: "1 2 2C", 20: "3 4 4-1"}),
+    (A3, "Ascend910_93", {20: "62 63 72", 24: "81 82 91 92"}),
+    (ASCEND_950, "Ascend950PR_95", {4: "0z", 28: "79 7b 7bx 7c 7d", 32: "89 8b", 36: "99"}),
+    (
+        ASCEND_950,
+        "Ascend950DT_95",
+        {
+            8: "0x 0y",
+            28: "71 72 73 74 75 76 77 78",
+            32: "81 81x 82 82x 83 84 85 86 87 88",
+            36: "91 92 95 96 A1 A2",
+        },
+    ),
+    (ASCEND_310B, "Ascend310B", {1: "1 2 3 4"}),
+    (ASCEND_310P, "Ascend310P", {10: "1", 8: "3 5 7"}),
+    (ASCEND_910, "Ascend910", {32: "A PremiumA ProA", 30: "B ProB"}),
+)
+"""A family, what its names start with, and how they end for each count of cube cores."""
 
-DEFAULT_CHIP = Chip("Ascend910B1", 2201, {Unit.CUBE: 24, Unit.VECTOR: 48}, _A2_MEMORIES)
-CHIPS = (DEFAULT_CHIP,)
+_GENERIC = (
+    (ASCEND_950, "Ascend950", 32),
+    (ASCEND_950, "Ascend950PR", 32),
+    (ASCEND_950, "Ascend950DT", 32),
+    (ASCEND_310B, "Ascend310B", 1),
+    (ASCEND_310P, "Ascend310P", 8),
+    (ASCEND_910, "Ascend910", 32),
+)
+"""Names that give no part, with the cube cores of a typical one."""
+
+
+def _chip(family: Family, name: str, cubes: int) -> Chip:
+    return Chip(name, family, {Unit.CUBE: cubes, Unit.VECTOR: cubes * (1 + family.is_split)})
+
+
+CHIPS = (
+    *(
+        _chip(family, start + end, cubes)
+        for family, start, ends in _PARTS
+        for cubes, words in ends.items()
+        for end in words.split()
+    ),
+    *(_chip(*row) for row in _GENERIC),
+)
+_BY_NAME = {chip.name.lower(): chip for chip in CHIPS}
+DEFAULT_CHIP = _BY_NAME["ascend910b1"]
 
 
 def chip_named(name: str) -> Chip:
     """The chip with this `--soc` name, in any letter case."""
-    for chip in CHIPS:
-        if chip.name.lower() == name.lower():
-            return chip
-    known = ", ".join(chip.name for chip in CHIPS)
+    if (chip := _BY_NAME.get(name.lower())) is not None:
+        return chip
+    parts = [f"{start}{{{','.join(' '.join(ends.values()).split())}}}" for _, start, ends in _PARTS]
+    known = ", ".join([*parts, *(generic for _, generic, _ in _GENERIC)])
     raise ValueError(f"unknown chip '{name}'; the known chips are {known}")

@@ -7,9 +7,11 @@ from typing import Any
 
 from xdsl.ir import SSAValue
 
+from tileopt.dialects.ascendc.availability import SIZES
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import name_of
 from tileopt.dialects.instruction import Arguments, Field, Flag, Ref, Scalar
+from tileopt.pto_isa.families import COMPLETE
 from tileopt.pto_isa.machine import Memory
 from tileopt.sim.buffers import Action
 from tileopt.sim.core import Core
@@ -62,6 +64,11 @@ def call_action(op: CallOp, semantics: Semantics) -> Action:
                 raise Fault(
                     f"out of range: {parameter.name} of {op.name} must be from {parameter.low} to "
                     f"{parameter.high}, found {value}"
+                )
+            elif not value and parameter.name in SIZES and core.launch.chip.family not in COMPLETE:
+                raise Fault(
+                    f"{parameter.name} of {op.name} is 0, which is undefined on "
+                    f"{core.launch.chip.name}"
                 )
             values[parameter.name] = value
         arguments = Arguments(values)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -15,7 +16,7 @@ from tileopt import program
 from tileopt.dialects.diagnostics import SimulationError
 from tileopt.dialects.kernel import target_of
 from tileopt.dialects.text import normalize, to_text
-from tileopt.emit.file import to_cpp
+from tileopt.emit.file import translate
 from tileopt.program import Source
 from tileopt.sim.run import Simulator
 
@@ -35,14 +36,23 @@ class Kernel:
         """The module as MLIR text."""
         return to_text(self._module)
 
-    @cached_property
+    @property
     def cpp(self) -> str:
         """The C++ file. A kernel compiled with no target gives that of the default one."""
+        return self._translation[0]
+
+    @property
+    def launch(self) -> dict[str, Any]:
+        """How to build and launch `cpp`: what `tile-translate --launch-json` writes."""
+        return deepcopy(self._translation[1])
+
+    @cached_property
+    def _translation(self) -> tuple[str, dict[str, Any]]:
         with self._source.quoted():
             module = self._module
             if target_of(self._function) is None:
                 program.lower(module := module.clone(), None)
-            return to_cpp(module)
+            return translate(module)
 
     @cached_property
     def _simulator(self) -> Simulator:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import json
 from collections.abc import Sequence
 
 from tileopt import program
 from tileopt.dialects.kernel import TARGETS, kernels
-from tileopt.emit.file import to_cpp
+from tileopt.emit.file import translate
 from tileopt.tools.shell import make_parser, read_source, run_command, write_output
 
 
@@ -18,7 +19,10 @@ def _main(options: argparse.Namespace) -> int:
         if not kernels(module):
             program.select(module, source, None)
         program.lower(module, options.to)
-        write_output(options.output, to_cpp(module).encode())
+        cpp, facts = translate(module)
+    if options.launch_json is not None:
+        write_output(options.launch_json, (json.dumps(facts, indent=2) + "\n").encode())
+    write_output(options.output, cpp.encode())
     return 0
 
 
@@ -28,5 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("input", nargs="?", default="-", help="an MLIR file (default: standard input)")
     add("-o", dest="output", default="-", metavar="FILE", help="default: standard output")
     add("--to", choices=TARGETS, help=f"the target for tile-level input (default: {TARGETS[0]})")
+    add("--launch-json", metavar="FILE", help="also write the facts for a launch, as JSON")
     options = parser.parse_args(argv)
+    if options.launch_json == options.output:
+        parser.error("--launch-json and -o must name different files")
     return run_command(parser, lambda: _main(options))

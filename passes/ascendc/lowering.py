@@ -20,6 +20,7 @@ from tileopt.dialects.types import Buffer, Number, buffer_of, constant_of, eleme
 from tileopt.passes.algorithms.expr import Expr, Index, equal, highest
 from tileopt.passes.analysis.symbols import extent
 from tileopt.passes.analysis.windows import Window
+from tileopt.passes.ascendc.portability import portable
 from tileopt.passes.ascendc.view import View
 from tileopt.passes.builder import Builder
 from tileopt.pto_isa.dtypes import U8, DType
@@ -109,8 +110,9 @@ class Lowering(Builder):
 
     def call(self, name: str, *tensors: View, **settings: Setting | Expr) -> None:
         """Insert a call. Each tensor argument is the first element of a view."""
-        values = {k: self.value(v) if isinstance(v, Expr) else v for k, v in settings.items()}
-        self.insert(CALLS[name].of(*map(self.ref, tensors), **values))
+        for given in portable(self, name, tensors, settings):
+            values = {k: self.value(v) if isinstance(v, Expr) else v for k, v in given.items()}
+            self.insert(CALLS[name].of(*map(self.ref, tensors), **values))
 
     def scalar(self, value: SSAValue, dtype: DType) -> ScalarValue:
         """A scalar argument for a call on `dtype`: a literal if it is a constant."""

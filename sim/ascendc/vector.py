@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from tileopt.dialects.ascendc.availability import flushes_subnormals
 from tileopt.dialects.instruction import Arguments
 from tileopt.pto_isa.casts import Rounding
 from tileopt.pto_isa.dtypes import I16, U8
@@ -133,13 +134,31 @@ def _cast(a: Arguments, inputs: Sequence[Array]) -> Array:
     return convert(inputs[0], a.U, a.T, Rounding(a.mode))
 
 
-_SAME_NAME = ("div", "exp", "ln", "abs", "reciprocal", "sqrt", "rsqrt", "relu", "leaky_relu")
+def _root(name: str) -> Semantics:
+    """Sqrt or Rsqrt, which some chips compute with a subnormal input taken as zero."""
+
+    def flushed(a: Arguments, inputs: Sequence[Array]) -> Array:
+        [x] = inputs
+        subnormal = np.abs(x) < np.finfo(np.float32).smallest_normal
+        return function(name)(a, [np.where(subnormal, np.copysign(np.float32(0), x), x)])
+
+    exact, flushing = lanewise(function(name)), lanewise(flushed)
+
+    def run(core: Core, a: Arguments) -> None:
+        flushes = flushes_subnormals(core.launch.chip.family, name.title(), a.T)
+        (flushing if flushes else exact)(core, a)
+
+    return run
+
+
+_SAME_NAME = ("div", "exp", "ln", "abs", "reciprocal", "relu", "leaky_relu")
 
 SEMANTICS: dict[str, Semantics] = {
     **{name: lanewise(function(name)) for name in _SAME_NAME},
     **{f"{name}s": lanewise(function(name)) for name in ("add", "mul", "max", "min")},
     **{n: lanewise(function(n), accumulates=True) for n in ("add", "sub", "mul", "max", "min")},
     **{name: over_lanes(bitwise(name)) for name in ("and", "or", "not")},
+    **{name: _root(name) for name in ("sqrt", "rsqrt")},
     "axpy": lanewise(function("axpy"), reads_dst=True),
     "shift_left": lanewise(_shift_left),
     "shift_right": lanewise(function("bitwise_rshift")),

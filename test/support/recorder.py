@@ -208,7 +208,8 @@ def assert_same_calls(runs, target, folder):
     (folder / "kernel_operator.h").write_text(header())
     (folder / HEADER).parent.mkdir(exist_ok=True)
     (folder / HEADER).write_text('#include "kernel_operator.h"\n')
-    text = to_cpp(module)
+    text = re.sub("<<<.*>>>", "", to_cpp(module))
+    text = re.sub(r"static_cast<(\w+)\*>\(", r"(__gm__ \1*)(uint64_t)(", text)
     text = _with_recorded_pointers(text) if target == "c-api" else text
     (folder / "kernels.cpp").write_text(text + main)
     warnings = ["-Wall", "-Werror", "-Wno-unused-parameter"]

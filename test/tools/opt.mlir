@@ -45,7 +45,7 @@
 // DUMP: 100.0% Total
 
 // RUN: not tile-opt %s --soc Abacus 2>&1 | filecheck %s --check-prefix SOC
-// SOC: error: argument --soc: unknown chip 'Abacus'; the known chips are {{.*}}Ascend910B1
+// SOC: error: argument --soc: unknown chip 'Abacus'; the known chips are Ascend910B{1,2,2C,3,4,4-1}, Ascend910_93
 // RUN: not tile-opt %s -p 'builtin.module(polish)' 2>&1 | filecheck %s --check-prefix PASS
 // PASS: unknown pass 'polish'; there are {{.*}}legalize-tiles
 
