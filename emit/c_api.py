@@ -43,7 +43,10 @@ class CApiPrinter(FunctionPrinter):
             case CoreQueryOp():
                 self.define(op.result, call(f"asc_get_block_{'num' if op.COUNTS else 'idx'}"))
             case AscGetPhyBufAddrOp():
-                address = call("asc_get_phy_buf_addr", integer(op.offset.value.data))
+                # As in the vendor's own code. The intrinsic's operand may be only 16 bits wide.
+                address = call("asc_get_phy_buf_addr", integer(0))
+                if offset := op.offset.value.data:
+                    address = binary(address, "+", integer(offset))
                 name = self.fresh(op.result, "buffer")
                 self.line(f"{pointer_type(op.result)} {name} = {cast_pointer(op.result, address)};")
             case ReinterpretOp():

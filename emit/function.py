@@ -229,7 +229,7 @@ class FunctionPrinter:
     def _call(self, op: CallOp) -> Iterator[str]:
         form, values, dtypes = op.form, op.arguments, op.dtypes
         texts = {variable: dtype.cpp for variable, dtype in dtypes.items()}
-        passed_as = form.passed_as if isinstance(form, CForm) else {}
+        passed_as = form.passed_as if isinstance(form, CForm) else dict[DType, DType]()
         if form.callee.startswith(PREFIX):
             self.includes[HEADER] = None
         for tensor in form.tensors:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tileopt.dialects.ascendc.c_api.copies import AS_WORDS, ATOMIC_ADDS, copy_name
+from tileopt.dialects.ascendc.c_api.copies import ATOMIC_ADDS, copy_name, padding_unit
 from tileopt.dialects.ascendc.copies import ND2NZ_PARAMETERS
 from tileopt.dialects.instruction import Arguments, Field
 from tileopt.dialects.types import buffer_of
@@ -32,7 +32,7 @@ def _nd2nz(b: Rewriting, a: Arguments) -> None:
 
 
 def _padded_load(b: Rewriting, a: Arguments) -> None:
-    passed = AS_WORDS.get(a.T, a.T)
+    passed = padding_unit(a.T)
     left, right = (n * (a.T.size // passed.size) for n in (a.left_padding, a.right_padding))
     if left != 0 or right != 0:
         # A 64-bit padding is always zero. Without `is_pad`, any value will do.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tileopt.dialects.ascendc import CALLS
-from tileopt.dialects.ascendc.c_api.copies import AS_WORDS, ATOMIC_ADDS, PIPES, copy_name
+from tileopt.dialects.ascendc.c_api.copies import ATOMIC_ADDS, PIPES, copy_name, padding_unit
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.instruction import Arguments
 from tileopt.pto_isa.dtypes import UNSIGNED, DType
@@ -50,7 +50,7 @@ def _pad(core: Core, dtype: DType) -> Data:
 
 
 def _aligned_load(core: Core, a: Arguments) -> None:
-    dtype, left, right = AS_WORDS.get(a.T, a.T), a.left_padding_num, a.right_padding_num
+    dtype, left, right = padding_unit(a.T), a.left_padding_num, a.right_padding_num
     source = copies.gm_rows(replace(a.src, dtype=dtype), a.n_burst, a.len_burst, a.src_gap)
     pad = _pad(core, dtype) if left or right else None
     copies.padded_load(core, replace(a.dst, dtype=dtype), source, a.dst_gap, left, right, pad)

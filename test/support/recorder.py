@@ -107,7 +107,7 @@ def _with_recorded_pointers(text):
     """C API code with the memory's number in each address, and each subscript as a call."""
     for memory, qualifier in QUALIFIERS.items():
         base = _MEMORIES.index(memory) << 40
-        text = re.sub(rf"\({qualifier} \w+\*\)asc_get_phy_buf_addr\(", rf"\g<0>{base} + ", text)
+        text = re.sub(rf"\({qualifier} \w+\*\)\(?asc_get_phy_buf_addr\(", rf"\g<0>{base} + ", text)
     text = re.sub(r"(?m)^( +const \w+ \w+ = )([^;]+\]);", r"\1record::load(&\2);", text)
     return re.sub(
         r"(?m)^( +)([\w(][^;{}\[]*\[[^;\]]+\]) = ([^;]+);", r"\1record::store(&\2, \3);", text

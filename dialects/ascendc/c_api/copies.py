@@ -33,6 +33,7 @@ from tileopt.pto_isa.dtypes import (
     U32,
     U64,
     WHOLE_BYTES,
+    DType,
 )
 from tileopt.pto_isa.machine import BLOCK, Memory, Pipe, round_up
 
@@ -45,7 +46,7 @@ PIPES = {
     (L1, GM): Pipe.MTE3,
 }
 """The pipe of a copy of whole blocks, by source and destination."""
-AS_WORDS = {I64: U32, U64: U32}
+_AS_WORDS = {I64: U32, U64: U32}
 """`asc_copy_gm2ub_align` has no 64-bit overloads."""
 ATOMIC_ADDS = {
     F32: "asc_set_atomic_add_float",
@@ -62,6 +63,11 @@ _MAX_LENGTH = 2**21 - 1
 
 def copy_name(src: Memory, dst: Memory) -> str:
     return f"asc_copy_{src}2{dst}"
+
+
+def padding_unit(dtype: DType) -> DType:
+    """The type whose elements `asc_copy_gm2ub_align` pads a tensor of `dtype` with."""
+    return _AS_WORDS.get(dtype, dtype)
 
 
 def _bursts(gap: str) -> Extent:
@@ -114,7 +120,7 @@ def _gm_rows(gap: str) -> Extent:
 
 
 def _padded_rows(a: Arguments) -> int:
-    padding = (a.left_padding_num + a.right_padding_num) * AS_WORDS.get(a.T, a.T).size
+    padding = (a.left_padding_num + a.right_padding_num) * padding_unit(a.T).size
     row = round_up(a.len_burst + padding, BLOCK)
     return strided(a.n_burst, row + a.dst_gap * BLOCK, row) if a.len_burst else 0
 
@@ -130,7 +136,7 @@ def _whole_elements(a: Arguments) -> str | None:
 
 
 def _padding_rule(a: Arguments) -> str | None:
-    dtype = AS_WORDS.get(a.T, a.T)
+    dtype = padding_unit(a.T)
     for side in (a.left_padding_num, a.right_padding_num):
         if side is not None and side > dtype.block:
             return f"a padding is at most 32 bytes, found {side} elements of {dtype}"
@@ -160,7 +166,7 @@ INSTRUCTIONS = (
             ),
             WHOLE_BYTES,
             rule=_padding_rule,
-            passed_as=AS_WORDS,
+            passed_as=_AS_WORDS,
         ),
     ),
     instruction(

@@ -33,6 +33,7 @@ from tileopt.pto_isa.machine import BLOCK, FRACTAL, MMAD_SELF_ORDERED, Memory, P
 FILL_TYPES = (F16, BF16, U32)
 """The types for which a fill takes a value of its tensor's own type."""
 _AS_HALF = {I16: F16, U16: F16}
+_MOVABLE = (*LOADABLE, *_AS_HALF)
 
 
 def _fill(memory: Memory) -> Instruction:
@@ -82,7 +83,7 @@ def _load(memory: Memory) -> Instruction:
                 u16("src_stride"),
                 u16("dst_gap", 0),
             ),
-            LOADABLE,
+            _MOVABLE,
             passed_as=_AS_HALF,
         ),
     )
@@ -119,7 +120,7 @@ def _load_transposed(memory: Memory) -> Instruction:
                 u16("dst_gap", 0),
                 u16("dst_frac_gap", 0),
             ),
-            LOADABLE,
+            _MOVABLE,
             passed_as=_AS_HALF,
         ),
     )
@@ -142,7 +143,8 @@ def _store(dst: Tensor, max_rows: int) -> CForm:
     return CForm(
         "plain",
         f"{copy_name(Memory.L0C, dst.memory)}($dst, $src, $n_size, $m_size, $dst_stride, "
-        f"$src_stride, 0, $quant_pre, $relu_pre, false, {'false' if in_l1 else 'true'})",
+        f"$src_stride, 0, static_cast<uint64_t>($quant_pre), $relu_pre, false, "
+        f"{'false' if in_l1 else 'true'})",
         Pipe.FIX,
         (
             dst,
