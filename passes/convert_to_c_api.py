@@ -32,8 +32,12 @@ from tileopt.passes.builder import erase, replace_op
 from tileopt.passes.c_api import (
     copies,
     cube,
+    library,
+    masks,
     system,
+    vector,
 )
+from tileopt.passes.c_api.mask_register import drop_redundant_sets
 from tileopt.passes.c_api.rewriting import Rewrite, Rewriting
 from tileopt.passes.kernel_pass import KernelPass, tidy
 from tileopt.pto_isa.machine import Unit
@@ -42,6 +46,9 @@ REWRITES: dict[str, Rewrite] = {
     **system.REWRITES,
     **copies.REWRITES,
     **cube.REWRITES,
+    **vector.REWRITES,
+    **masks.REWRITES,
+    **library.REWRITES,
 }
 """A key is an op's name, or that and the name of one form."""
 
@@ -73,6 +80,8 @@ class ConvertToCApi(KernelPass):
                 # One call may have become several, which need ordering among themselves.
                 kernel.attributes.pop(SYNCHRONIZED, None)
         _initialize(b)
+        tidy(kernel)
+        drop_redundant_sets(kernel)
         tidy(kernel)
         kernel.attributes[TARGET] = StringAttr("c-api")
         check_available(kernel)
