@@ -9,6 +9,7 @@ from functools import partial
 from xdsl.dialects import func
 from xdsl.ir import Operation
 
+from tileopt.dialects.ascendc.availability import remember_origins
 from tileopt.dialects.diagnostics import CompileError, listing
 from tileopt.dialects.kernel import target_of
 from tileopt.dialects.tile import ComputeOp
@@ -52,6 +53,7 @@ class ExpandTiles(KernelPass):
                 )
         if target_of(kernel) is not None:
             return
+        remember_origins(kernel)
         index_carried_tiles(kernel)
         require_traceable_buffers(kernel)
         # Legalizing makes some of these ops, so its rules run here too and leave it none to make.
