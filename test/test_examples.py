@@ -57,9 +57,12 @@ def test_python_example(capsys):
     assert "matches NumPy" in capsys.readouterr().out
 
 
-def test_contract_kernels():
-    names = ["add", "softmax", "rms_norm", "gemm"]
+@pytest.mark.parametrize("target", PIPELINES)
+def test_contract_kernels(target):
+    names = ["add", "softmax", "rms_norm", "gemm", "linear"]
     done = subprocess.run(
-        [sys.executable, shared("kernels/check.py"), *names], capture_output=True, text=True
+        [sys.executable, shared("kernels/check.py"), f"--lower=--lower-to-{target}", *names],
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 0, done.stdout
