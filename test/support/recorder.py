@@ -30,7 +30,8 @@ from tileopt.sim.run import Simulator
 
 FORMS = [form for op in CALLS.values() for form in op.instruction.forms]
 _NAME = r"[A-Za-z_]\w*(?:::\w+)*"
-_CAST = r"static_cast<[^>]*>"
+_UNDECLARED = r"static_cast<[^>]*>|__\w+__|(const )?u?int\d+_t @\w+(\[\])?"
+"""Parts of a call's text that name nothing for the generated header to declare."""
 _MEMORIES = list(Memory)
 
 
@@ -81,9 +82,7 @@ def header():
         for dtype in BY_NAME.values()
     ]
     for form in FORMS:
-        text = re.sub(
-            rf"{_CAST}|(const )?u?int\d+_t @\w+(\[\])?|[$@][\w.]+|\btrue\b|\bfalse\b", " ", form.cpp
-        )
+        text = re.sub(rf"{_UNDECLARED}|[$@][\w.]+|\btrue\b|\bfalse\b", " ", form.cpp)
         for name, bracket in re.findall(rf"({_NAME})\s*([<(]?)", text):
             if name.split("::")[-1] == form.callee:
                 given = re.search(rf"\b{form.callee}(?:<([^>]*)>)?\(", form.cpp)[1]
