@@ -20,7 +20,7 @@ from tileopt.pto_isa.dtypes import F16, F32, DType
 from tileopt.pto_isa.machine import MAX_REPEAT
 
 _WIDENED = 2048
-"""How many halves are rounded at a time, which bounds the temporary."""
+"""How many halves are computed in f32 at a time, which bounds the temporary."""
 
 
 def _computable(b: Lowering, scalar: ScalarValue, dtype: DType) -> SSAValue:
@@ -30,38 +30,48 @@ def _computable(b: Lowering, scalar: ScalarValue, dtype: DType) -> SSAValue:
     return b.result(arith.ExtFOp(scalar, f32)) if dtype is F16 else b.signless(scalar, dtype)
 
 
-def _steps(b: Lowering, count: Index, step: SSAValue, dtype: DType) -> SSAValue:
-    """`count` times `step`, which is a computable value."""
+def _steps(b: Lowering, count: Index, step: SSAValue) -> SSAValue:
+    """`count` times `step`."""
     if isinstance(count, int):
         factor = b.constant(count, step.type)
-    elif dtype.is_float:
+    elif step.type == f32:
         factor = b.result(arith.SIToFPOp(b.result(arith.IndexCastOp(b.value(count), i32)), f32))
     else:
         factor = b.result(arith.IndexCastOp(b.value(count), step.type))
-    return b.result((arith.MulfOp if dtype.is_float else arith.MuliOp)(factor, step))
+    return b.result((arith.MulfOp if step.type == f32 else arith.MuliOp)(factor, step))
 
 
-def _narrowed(b: Lowering, value: SSAValue, dtype: DType) -> SSAValue:
-    return b.result(arith.TruncFOp(value, scalar_type(F16))) if dtype is F16 else value
+def _term(b: Lowering, first: SSAValue, step: SSAValue, position: Index) -> SSAValue:
+    if position == 0:
+        return first
+    add = arith.AddfOp if step.type == f32 else arith.AddiOp
+    return b.result(add(first, _steps(b, position, step)))
+
+
+def _doubling(b: Lowering, dst: View, first: SSAValue, step: SSAValue, count: Index) -> None:
+    """The scalar unit writes one block, and each sum then doubles what there is."""
+    done = dst.dtype.block
+    for i in b.loop(minimum(count, done), name="lane"):
+        b.store(_term(b, first, step, i), advanced(dst, i))
+    while done < min(highest(count), buffer_of(dst.buffer).bytes // dst.dtype.size):
+        for _ in b.when(less(done, count)):
+            shift, more = _steps(b, done, step), minimum(count - done, done)
+            b.call("asc_add_scalar", advanced(dst, done), dst, scalar=shift, count=more)
+        done *= 2
 
 
 def _progression(
     b: Lowering, dst: View, first: ScalarValue, count: Index, step: ScalarValue = 1
 ) -> None:
-    """The scalar unit writes one block, and each sum then doubles what there is."""
-    dtype = dst.dtype
-    start, stride = _computable(b, first, dtype), _computable(b, step, dtype)
-    add = arith.AddfOp if dtype.is_float else arith.AddiOp
-    for i in b.loop(minimum(count, dtype.block), name="lane"):
-        value = b.result(add(start, _steps(b, i, stride, dtype)))
-        b.store(_narrowed(b, value, dtype), advanced(dst, i))
-    done = dtype.block
-    while done < min(highest(count), buffer_of(dst.buffer).bytes // dtype.size):
-        for _ in b.when(less(done, count)):
-            shift = _narrowed(b, _steps(b, done, stride, dtype), dtype)
-            more = minimum(count - done, done)
-            b.call("asc_add_scalar", advanced(dst, done), dst, scalar=shift, count=more)
-        done *= 2
+    """f16 is counted in f32, since the distance between two of its values may overflow it."""
+    start, stride = _computable(b, first, dst.dtype), _computable(b, step, dst.dtype)
+    if dst.dtype is not F16:
+        _doubling(b, dst, start, stride, count)
+        return
+    for at, size in b.spans(count, _WIDENED):
+        wide = b.temp(F32, [size], "wide")
+        _doubling(b, wide, _term(b, start, stride, at), stride, size)
+        cast(b, advanced(dst, at), wide, Rounding.NONE, count=size)
 
 
 def _round(b: Lowering, dst: View, src: View, _tmp: View, count: Index) -> None:

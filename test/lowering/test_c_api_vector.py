@@ -62,3 +62,11 @@ def test_a_progression_of_a_run_time_count(count):
     call(case, "create_vec_index", tile, settings=f"first = -3, count = {given}")
     case.expect(tile, np.where(np.arange(1000) < count, np.arange(1000) - 3, old))
     check(case)
+
+
+def test_a_progression_of_halves_whose_span_overflows_them():
+    case = Case()
+    tile = case.tile([3500], "f16")
+    call(case, "arith_progression", tile, settings="first = -60000.0, step = 32.0, count = 3500")
+    case.expect(tile, (32.0 * np.arange(3500) - 60000).astype(np.float16))
+    check(case)
