@@ -80,6 +80,7 @@ class ConvertToCApi(KernelPass):
                 # One call may have become several, which need ordering among themselves.
                 kernel.attributes.pop(SYNCHRONIZED, None)
         _initialize(b)
+        masks.order_compare_mask(b)
         tidy(kernel)
         drop_redundant_sets(kernel)
         tidy(kernel)

@@ -5,13 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from xdsl.ir import Operation
+
+from tileopt.dialects.ascendc import CALLS
+from tileopt.dialects.effects import Barrier, Orders
+from tileopt.dialects.kernel import SYNCHRONIZED, walk
 from tileopt.passes.algorithms.expr import Index, ceil_div, highest, minimum
 from tileopt.passes.ascendc.lowering import Lowering
 from tileopt.passes.ascendc.view import View
 from tileopt.passes.c_api.mask_register import normal_mode
 from tileopt.passes.c_api.vector import advanced, brcb, masked, on_views
 from tileopt.pto_isa.dtypes import U8, U16, U32
-from tileopt.pto_isa.machine import BLOCK
+from tileopt.pto_isa.machine import BLOCK, Pipe
 
 _COMPARED = 252
 """The repeats of one comparison: a multiple of four, so that the next bits start on a block."""
@@ -29,11 +34,21 @@ def _compare(
         b.call(callee, advanced(dst, first * (lanes // 8)), *parts, **scalar, repeat=repeat)
 
 
-def _load_bits(b: Lowering, bits: View) -> None:
-    """The register is in no buffer, so the barriers that order its uses come from here."""
-    b.call("asc_sync_pipe", pipe="V")
-    b.call("asc_set_cmp_mask", bits)
-    b.call("asc_sync_pipe", pipe="V")
+def _orders_vectors(op: Operation | None) -> bool:
+    return isinstance(op, Orders) and any(o == Barrier(Pipe.V) for o in op.orderings())
+
+
+def order_compare_mask(b: Lowering) -> None:
+    """Put barriers around each load of the register, which is in no buffer that sync could see."""
+    if SYNCHRONIZED in b.kernel.attributes:
+        return
+    for op in walk(b.kernel):
+        if not isinstance(op, CALLS["asc_set_cmp_mask"]):
+            continue
+        for neighbour, move_to in ((op.prev_op, b.at), (op.next_op, b.after)):
+            if not _orders_vectors(neighbour):
+                move_to(op)
+                b.call("asc_sync_pipe", pipe="V")
 
 
 def _spread(b: Lowering, bits: View, repeats: Index, words: int) -> View:
@@ -58,7 +73,7 @@ def _each_repeat(b: Lowering, bits: View, repeats: Index, lanes: int) -> Iterato
         packed = advanced(bits, first * (lanes // 8))
         slots = packed if highest(count) <= 1 else _spread(b, packed, count, words)
         for repeat in b.loop(count, name="repeat"):
-            _load_bits(b, advanced(slots, repeat * words * BLOCK))
+            b.call("asc_set_cmp_mask", advanced(slots, repeat * words * BLOCK))
             yield first + repeat
 
 
@@ -68,7 +83,7 @@ def _select(b: Lowering, dst: View, bits: View, *sources: View, mode: str, **res
         dst.dtype.lanes,
     )
     if mode == "cmpmask_spr":
-        _load_bits(b, bits)
+        b.call("asc_set_cmp_mask", bits)
         masked(b, "asc_select", dst, *sources, **rest)
         return
     others: list[View] = []

@@ -70,3 +70,13 @@ def test_a_progression_of_halves_whose_span_overflows_them():
     call(case, "arith_progression", tile, settings="first = -60000.0, step = 32.0, count = 3500")
     case.expect(tile, (32.0 * np.arange(3500) - 60000).astype(np.float16))
     check(case)
+
+
+def test_a_load_of_the_compare_mask_written_by_hand_is_ordered():
+    case, x, y, bits = Case(), random(64, "f32"), random(64, "f32", seed=1), random(32, "ui8")
+    dst, other, mask = case.load(x), case.load(y), case.load(bits)
+    for _ in range(2):
+        case.lines.append(f"ascendc.asc_set_cmp_mask {mask} : {mask.type}")
+        call(case, "asc_select", dst, dst, other, settings="count = 64")
+    case.expect(dst, np.where(np.unpackbits(bits[:8], bitorder="little"), x, y))
+    case.check(targets=("c-api",))

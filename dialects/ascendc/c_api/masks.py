@@ -55,7 +55,7 @@ INSTRUCTIONS = (
     *(_compare(mode, by_scalar) for mode in COMPARISONS for by_scalar in (False, True)),
     instruction(
         f"Loads the compare-mask register with {COMPARE_MASK} bytes. A barrier on V must part it "
-        "from the selections before and after it.",
+        "from the selections before and after it, which the conversion adds.",
         CForm(
             "plain",
             "asc_set_cmp_mask($bits)",
