@@ -5,7 +5,7 @@ from inspect import cleandoc
 from pathlib import Path
 
 from tileopt import CompileError, program
-from tileopt.dialects.ascendc import CALLS, pipe
+from tileopt.dialects.ascendc import CALLS, c_api, pipe
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.instruction import Choice, Field, Flag, Tensor
 from tileopt.dialects.kernel import TARGETS, walk
@@ -180,7 +180,7 @@ def call_reference():
             "name, as literals or values. A parameter with a default may be left out.",
             "```text\nascendc.adds %dst[%i], %src, scalar = 1.5, count = 64 : !dst, !src\n```",
             "## Objects",
-            described(pipe.OPS),
+            described((*pipe.OPS, *c_api.OPS)),
             "## Calls",
             *map(call, CALLS.values()),
         ]

@@ -6,11 +6,12 @@ from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.ascendc import pipe as ops
+from tileopt.dialects.ascendc.c_api.forms import HEADER
 from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.tile import CoreQueryOp, ReinterpretOp
 from tileopt.dialects.types import buffer_of, is_buffer
 from tileopt.emit.code import Code, call
-from tileopt.emit.function import FunctionPrinter
+from tileopt.emit.function import FunctionPrinter, cast_pointer
 from tileopt.pto_isa.machine import Memory
 
 POSITIONS = {
@@ -20,15 +21,6 @@ POSITIONS = {
     Memory.L0B: "B2",
     Memory.L0C: "CO1",
 }
-QUALIFIERS = {
-    Memory.GM: "__gm__",
-    Memory.UB: "__ubuf__",
-    Memory.L1: "__cbuf__",
-    Memory.L0A: "__ca__",
-    Memory.L0B: "__cb__",
-    Memory.L0C: "__cc__",
-}
-"""The address space of a pointer into each memory."""
 
 
 def _element_type(value: SSAValue) -> str:
@@ -57,9 +49,8 @@ class AscendCPrinter(FunctionPrinter):
 
     def pointer(self, value: SSAValue, tensor: Code) -> Code:
         """Only C API calls take pointers. The address is an integer on chip, and const in GM."""
-        self.includes["c_api/asc_simd.h"] = None
-        space = QUALIFIERS[buffer_of(value).memory]
-        return Code(f"({space} {_element_type(value)}*){tensor}.GetPhyAddr()")
+        self.includes[HEADER] = None
+        return cast_pointer(value, Code(f"{tensor}.GetPhyAddr()"))
 
     def target_op(self, op: Operation) -> None:
         code = [self.code[operand] for operand in op.operands]

@@ -38,6 +38,7 @@ QUANTIZATION = {
     (BF16, F32): "F322BF16",
 }
 """The `quantPre` that each Fixpipe needs, by result and source type. It is never inferred."""
+QUANT_PRE = Choice("quant_pre", {w: f"QuantMode_t::{w}" for w in QUANTIZATION.values()}, "NoQuant")
 TO_L1 = ((F16, F32), (BF16, F32))
 """The result and source types of a Fixpipe into L1, which must convert."""
 
@@ -134,7 +135,7 @@ def _right_bytes(a: Arguments) -> int:
     return a.U.bytes(round_up(a.k, a.U.block) * round_up(a.n, 16))
 
 
-def _large_result(a: Arguments) -> bool:
+def large_result(a: Arguments) -> bool:
     return None not in (a.m, a.n) and (a.m // 16) * (a.n // 16) >= MMAD_SELF_ORDERED
 
 
@@ -163,11 +164,11 @@ _MMAD = Form(
         Flag("k_direction_align", False),
     ),
     tuple((accumulator, operand) for operand, accumulator in ACCUMULATORS.items()),
-    self_ordered=_large_result,
+    self_ordered=large_result,
 )
 
 
-def _quantization_rule(a: Arguments) -> str | None:
+def quantization_rule(a: Arguments) -> str | None:
     if a.quant_pre != (needed := QUANTIZATION[a.T, a.U]):
         return f"{a.U} to {a.T} needs quant_pre = {needed}, found {a.quant_pre}"
     return None
@@ -177,10 +178,10 @@ def accumulator_read(a: Arguments) -> int:
     return 64 * strided(ceil_div(a.n_size, 16), a.src_stride, a.m_size)
 
 
-def _fractal_rule(a: Arguments) -> str | None:
+def fractal_rule(a: Arguments) -> str | None:
     if a.n_size is not None and a.n_size % 16:
         return f"n_size must be a multiple of 16 for a result in l1, found {a.n_size}"
-    return _quantization_rule(a)
+    return quantization_rule(a)
 
 
 def _fixpipe(name: str, config: str, dst: Tensor, max_rows: int) -> Form:
@@ -198,18 +199,18 @@ def _fixpipe(name: str, config: str, dst: Tensor, max_rows: int) -> Form:
             u16("src_stride"),
             Field("dst_stride", 2**32 - 1, low=1),
             Flag("relu_en", False),
-            Choice("quant_pre", {w: f"QuantMode_t::{w}" for w in QUANTIZATION.values()}, "NoQuant"),
+            QUANT_PRE,
         ),
         TO_L1 if in_l1 else tuple(QUANTIZATION),
-        rule=_fractal_rule if in_l1 else _quantization_rule,
+        rule=fractal_rule if in_l1 else quantization_rule,
     )
 
 
-def _rows_written(a: Arguments) -> int:
+def rows_written(a: Arguments) -> int:
     return a.T.size * strided(a.m_size, a.dst_stride, a.n_size)
 
 
-def _strips_written(a: Arguments) -> int:
+def strips_written(a: Arguments) -> int:
     return BLOCK * strided(ceil_div(a.n_size, 16), a.dst_stride, a.m_size)
 
 
@@ -235,9 +236,7 @@ INSTRUCTIONS = (
     instruction(
         "Stores an accumulator with ReLU and conversion: to GM as rows `dst_stride` elements "
         "apart, or to L1 in Nz, as strips of 16 columns `dst_stride` blocks apart.",
-        _fixpipe(
-            "rows", "CFG_ROW_MAJOR", Tensor("dst", Memory.GM, Mode.WRITE, _rows_written), 8192
-        ),
-        _fixpipe("nz", "CFG_NZ", Tensor("dst", Memory.L1, Mode.WRITE, _strips_written), 65535),
+        _fixpipe("rows", "CFG_ROW_MAJOR", Tensor("dst", Memory.GM, Mode.WRITE, rows_written), 8192),
+        _fixpipe("nz", "CFG_NZ", Tensor("dst", Memory.L1, Mode.WRITE, strips_written), 65535),
     ),
 )

@@ -8,14 +8,19 @@ from tileopt.dialects.ascendc.cube import (
     LOADABLE,
     MMAD_TENSORS,
     OPERAND_MEMORIES,
+    QUANT_PRE,
     QUANTIZATION,
     TO_L1,
     accumulator_read,
+    fractal_rule,
+    large_result,
+    quantization_rule,
+    rows_written,
+    strips_written,
 )
 from tileopt.dialects.effects import Mode
 from tileopt.dialects.instruction import (
     Arguments,
-    Choice,
     Field,
     Flag,
     Instruction,
@@ -28,7 +33,7 @@ from tileopt.dialects.instruction import (
 )
 from tileopt.dialects.tile.shaping import ACCUMULATORS
 from tileopt.pto_isa.dtypes import BF16, F16, I16, U16, U32
-from tileopt.pto_isa.machine import BLOCK, FRACTAL, MMAD_SELF_ORDERED, Memory, Pipe, ceil_div
+from tileopt.pto_isa.machine import BLOCK, FRACTAL, Memory, Pipe
 
 FILL_TYPES = (F16, BF16, U32)
 """The types for which a fill takes a value of its tensor's own type."""
@@ -126,20 +131,8 @@ def _load_transposed(memory: Memory) -> Instruction:
     )
 
 
-def _large_result(a: Arguments) -> bool:
-    return None not in (a.m, a.n) and (a.m // 16) * (a.n // 16) >= MMAD_SELF_ORDERED
-
-
 def _store(dst: Tensor, max_rows: int) -> CForm:
     in_l1 = dst.memory is Memory.L1
-
-    def rule(a: Arguments) -> str | None:
-        if in_l1 and a.n_size is not None and a.n_size % 16:
-            return f"n_size must be a multiple of 16 for a result in l1, found {a.n_size}"
-        if a.quant_pre != (needed := QUANTIZATION[a.T, a.U]):
-            return f"{a.U} to {a.T} needs quant_pre = {needed}, found {a.quant_pre}"
-        return None
-
     return CForm(
         "plain",
         f"{copy_name(Memory.L0C, dst.memory)}($dst, $src, $n_size, $m_size, $dst_stride, "
@@ -153,20 +146,12 @@ def _store(dst: Tensor, max_rows: int) -> CForm:
             Field("m_size", max_rows),
             Field("dst_stride", 2**32 - 1, low=1),
             u16("src_stride"),
-            Choice("quant_pre", {w: f"QuantMode_t::{w}" for w in QUANTIZATION.values()}, "NoQuant"),
+            QUANT_PRE,
             Flag("relu_pre", False),
         ),
         TO_L1 if in_l1 else tuple(QUANTIZATION),
-        rule=rule,
+        rule=fractal_rule if in_l1 else quantization_rule,
     )
-
-
-def _rows_written(a: Arguments) -> int:
-    return a.T.size * strided(a.m_size, a.dst_stride, a.n_size)
-
-
-def _strips_written(a: Arguments) -> int:
-    return BLOCK * strided(ceil_div(a.n_size, 16), a.dst_stride, a.m_size)
 
 
 INSTRUCTIONS = (
@@ -187,7 +172,7 @@ INSTRUCTIONS = (
                 Flag("c_matrix_init_val"),
             ),
             tuple((accumulator, operand) for operand, accumulator in ACCUMULATORS.items()),
-            self_ordered=_large_result,
+            self_ordered=large_result,
         ),
     ),
     instruction(
@@ -208,11 +193,11 @@ INSTRUCTIONS = (
     instruction(
         "Stores an accumulator with ReLU and conversion, as rows `dst_stride` elements apart. "
         "`asc_set_l0c_copy_params` must come first.",
-        _store(Tensor("dst", Memory.GM, Mode.WRITE, _rows_written), 8192),
+        _store(Tensor("dst", Memory.GM, Mode.WRITE, rows_written), 8192),
     ),
     instruction(
         "Stores an accumulator with ReLU and conversion in Nz, as strips of 16 columns "
         "`dst_stride` blocks apart.",
-        _store(Tensor("dst", Memory.L1, Mode.WRITE, _strips_written), 65535),
+        _store(Tensor("dst", Memory.L1, Mode.WRITE, strips_written), 65535),
     ),
 )
