@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from xdsl.dialects import memref
+from xdsl.dialects import func, memref
 from xdsl.ir import SSAValue
 
 from tileopt.dialects.effects import root_of
-from tileopt.dialects.kernel import address_of
+from tileopt.dialects.kernel import address_of, walk
 from tileopt.dialects.types import Buffer, buffer_of
 from tileopt.dialects.verify import kept_axes, subview_parts
 from tileopt.passes.algorithms.expr import Index, assume, lowest
 from tileopt.passes.analysis.symbols import Symbols, extent
+from tileopt.pto_isa.machine import Memory
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,22 @@ def may_overlap(a: Window, b: Window) -> bool:
     spans = [_pinned_span(root) for root in (first, second)]
     same_memory = a.buffer.memory is b.buffer.memory
     return same_memory and max(span.start for span in spans) < min(span.stop for span in spans)
+
+
+def aliased_buffers(kernel: func.FuncOp) -> set[SSAValue]:
+    """The pinned allocations that share bytes with another."""
+    allocs = (op for op in walk(kernel) if isinstance(op, memref.AllocOp))
+    pinned = [op.memref for op in allocs if address_of(op) is not None]
+    aliased: set[SSAValue] = set()
+    furthest: dict[Memory, SSAValue] = {}
+    for root in sorted(pinned, key=lambda root: _pinned_span(root).start):
+        memory, span = buffer_of(root).memory, _pinned_span(root)
+        reach = _pinned_span(furthest[memory]).stop if memory in furthest else 0
+        if span.start < reach:
+            aliased |= {root, furthest[memory]}
+        if span.stop > reach:
+            furthest[memory] = root
+    return aliased
 
 
 def _ends_before(a: Window, b: Window, axis: int) -> bool:

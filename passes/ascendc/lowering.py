@@ -19,7 +19,7 @@ from tileopt.dialects.tile import ComputeOp, ReinterpretOp, WindowOp
 from tileopt.dialects.types import Buffer, Number, buffer_of, constant_of, element_type
 from tileopt.passes.algorithms.expr import Expr, Index, equal, highest
 from tileopt.passes.analysis.symbols import extent
-from tileopt.passes.analysis.windows import Window
+from tileopt.passes.analysis.windows import Window, aliased_buffers
 from tileopt.passes.ascendc.portability import portable
 from tileopt.passes.ascendc.view import View
 from tileopt.passes.builder import Builder
@@ -36,6 +36,7 @@ class Lowering(Builder):
         """The flat buffer that has replaced each allocation."""
         self.used: set[SSAValue] = set()
         """The allocations that the ops lowered so far have used."""
+        self.aliased = aliased_buffers(kernel)
         self.surveys: dict[type, Any] = {}
         """What a family of lowerings has found out about the whole kernel, by its class."""
 
@@ -63,7 +64,7 @@ class Lowering(Builder):
             offset,
             window.shape,
             tuple(strides[axis] * window.steps[axis] for axis in window.axes),
-            _owns_slack(window),
+            root not in self.aliased and _owns_slack(window),
         )
 
     def _start(self, root: SSAValue) -> Index:

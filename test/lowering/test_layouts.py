@@ -67,3 +67,28 @@ def test_run_time_valid_extent(rows, cols):
     case.expect(sums, totals)
     case.copy(valid, case.argument(np.zeros_like(x), expected=stored), dst_at=[0, 0])
     case.check()
+
+
+def _pinned(case, shape, address):
+    tile = case.tile(shape, "f32")
+    case.lines[-1] = case.lines[-1].replace("()", f"() {{tile.address = {address}}}")
+    return tile
+
+
+@pytest.mark.parametrize("writer", ["copy", "reduce", "fill"])
+def test_the_rest_of_a_pinned_block_may_belong_to_another_buffer(writer):
+    case, x, y = Case(), random(64, "f32"), random((3, 16), "f32", seed=1)
+    small, large = _pinned(case, (3,), 32), _pinned(case, (64,), 0)
+    case.copy(case.argument(x), large)
+    want = x.copy()
+    if writer == "copy":
+        want[8:11] = y[0, :3]
+        case.copy(case.argument(y[0, :3].copy()), small)
+    elif writer == "reduce":
+        want[8:11] = y.max(axis=1)
+        case.op("reduce_max", case.load(y), out=small, options="dim = 1")
+    else:
+        want[8:11] = 2
+        case.op("fill", case.constant(2, "f32"), out=small)
+    case.expect(large, want)
+    case.check()
