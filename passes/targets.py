@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 from tileopt.dialects.ascendc import CALLS
 from tileopt.dialects.ascendc.sync import ALL_PIPES
 from tileopt.dialects.effects import Barrier, Ordering, Set
-from tileopt.pto_isa.machine import PIPE_PRESET_FLAGS, Event, Pipe, Unit, event_name
+from tileopt.pto_isa.machine import LIBRARY_EVENTS, PIPE_PRESET_FLAGS, Event, Unit, event_name
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ TARGETS = {
     "ascendc": Target(
         _spell_ascendc,
         # Library calls borrow an id to order their scalar and vector parts.
-        {**PIPE_PRESET_FLAGS, Unit.VECTOR: {(Pipe.S, Pipe.V): 1, (Pipe.V, Pipe.S): 1}},
+        {**PIPE_PRESET_FLAGS, Unit.VECTOR: dict.fromkeys(LIBRARY_EVENTS, 1)},
     ),
     "c-api": Target(_spell_c_api, {}),
 }

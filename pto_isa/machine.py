@@ -92,3 +92,7 @@ def ceil_div(value: int, unit: int) -> int:
 
 def round_up(value: int, unit: int) -> int:
     return ceil_div(value, unit) * unit
+
+
+LIBRARY_EVENTS: tuple[Event, ...] = ((Pipe.V, Pipe.S), (Pipe.S, Pipe.V), (Pipe.S, Pipe.MTE3))
+"""The events of which a library call may borrow an id. An integer Power uses all three."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tileopt.dialects.instruction import Arguments
-from tileopt.pto_isa.machine import BLOCK, Pipe, round_up
+from tileopt.pto_isa.machine import BLOCK, LIBRARY_EVENTS, Pipe, round_up
 from tileopt.sim.ascendc.pipe import borrow_flag
 from tileopt.sim.ascendc.vector import Compute, arithmetic, bitwise, function
 from tileopt.sim.calls import Semantics, require_apart
@@ -27,6 +27,13 @@ def _elementwise(operation: Compute) -> Semantics:
         operation(core, a, dst, sources)
 
     return run
+
+
+def _power(core: Core, a: Arguments) -> None:
+    if a.count and not a.T.is_float:
+        for event in LIBRARY_EVENTS:
+            borrow_flag(core, event)
+    _elementwise(arithmetic(function("pow")))(core, a)
 
 
 def _reduce(kind: str) -> Semantics:
@@ -55,7 +62,7 @@ _SAME_NAME = ("sigmoid", "sin", "cos", "round", "clamp_min", "clamp_max")
 
 SEMANTICS: dict[str, Semantics] = {
     **{name: _elementwise(arithmetic(function(name))) for name in _SAME_NAME},
-    "power": _elementwise(arithmetic(function("pow"))),
+    "power": _power,
     "xor": _elementwise(bitwise("xor")),
     **{f"reduce_{kind}": _reduce(kind) for kind in ("sum", "max", "min")},
     "broadcast": _broadcast,
