@@ -24,6 +24,13 @@ _ELEMENTWISE: dict[tuple[str, DType | None], tuple[int, float, int]] = {
 }
 """The least that works, and the size for one pass as a factor of the source plus a constant."""
 
+_BROADCAST_ROWS = 512
+"""A taller Broadcast takes several passes, which bounds its scratch."""
+
+NARROW_SUM_ROWS = 4079
+"""The most rows of one block each that ReduceSum takes. It works on batches of 2040 rows, and
+its loop over the full batches stays on the first."""
+
 
 def elementwise_scratch(callee: str, dtype: DType, count: int) -> int:
     """Bytes that do `count` elements in one pass. With a count of 0, the least that works."""
@@ -49,5 +56,6 @@ def reduce_scratch(kind: str, pattern: str, dtype: DType, rows: int, cols: int) 
 
 
 def broadcast_scratch(from_column: bool, dtype: DType, rows: int) -> int:
-    """Bytes for a Broadcast to rows of whole blocks, in one pass."""
-    return max(1024 // dtype.size, BLOCK * round_up(rows, 8)) if from_column else BLOCK
+    """Bytes for a Broadcast to rows of whole blocks. With no rows, the least that works."""
+    at_once = min(round_up(rows, 8), _BROADCAST_ROWS)
+    return max(1024 // dtype.size, BLOCK * at_once) if from_column else BLOCK

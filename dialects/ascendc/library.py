@@ -19,7 +19,12 @@ from tileopt.dialects.instruction import (
 )
 from tileopt.pto_isa.dtypes import F16, F32, HALF_AND_FLOAT, I32, U8, DType
 from tileopt.pto_isa.machine import BLOCK, Memory, Pipe, round_up
-from tileopt.pto_isa.scratch import broadcast_scratch, elementwise_scratch, reduce_scratch
+from tileopt.pto_isa.scratch import (
+    NARROW_SUM_ROWS,
+    broadcast_scratch,
+    elementwise_scratch,
+    reduce_scratch,
+)
 
 UB = Memory.UB
 SCRATCH = Tensor("tmp", UB, Mode.WRITE, None, U8)
@@ -68,13 +73,16 @@ def _column(a: Arguments) -> int:
     return round_up(a.rows * a.T.size, BLOCK)
 
 
-def _if_known(size: Callable[[Arguments], int]) -> Callable[[Arguments], str | None]:
-    return scratch_rule(lambda a: None if None in (a.rows, a.cols) else size(a))
-
-
 def _reduce(kind: str, types: Collection[DType]) -> Instruction:
     def written(a: Arguments) -> int:
         return _column(a) if a.pattern == "AR" else _row(a)
+
+    def rule(a: Arguments) -> str | None:
+        if None in (a.rows, a.cols):
+            return None
+        if (kind, a.pattern) == ("Sum", "AR") and a.cols <= a.T.block and a.rows > NARROW_SUM_ROWS:
+            return f"at most {NARROW_SUM_ROWS} rows of one block are summed, found {a.rows}"
+        return scratch_rule(lambda a: reduce_scratch(kind, a.pattern, a.T, a.rows, a.cols))(a)
 
     patterns: Mapping[str, str] = {p: f"AscendC::Pattern::Reduce::{p}" for p in ("AR", "RA")}
     return instruction(
@@ -94,7 +102,7 @@ def _reduce(kind: str, types: Collection[DType]) -> Instruction:
                 _COLS,
             ),
             types,
-            rule=_if_known(lambda a: reduce_scratch(kind, a.pattern, a.T, a.rows, a.cols)),
+            rule=rule,
         ),
     )
 
@@ -107,7 +115,7 @@ def _broadcast_rule(a: Arguments) -> str | None:
     source = (a.rows, 1) if a.axis == "columns" else (1, a.cols)
     if (a.src_rows, a.src_cols) != source:
         return f"the source must be {source[0]}x{source[1]}, found {a.src_rows}x{a.src_cols}"
-    return _if_known(lambda a: broadcast_scratch(a.axis == "columns", a.T, a.rows))(a)
+    return scratch_rule(lambda a: broadcast_scratch(a.axis == "columns", a.T, 0))(a)
 
 
 _BROADCAST = Form(

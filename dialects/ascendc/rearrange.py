@@ -15,7 +15,7 @@ from tileopt.dialects.instruction import (
     u32,
 )
 from tileopt.pto_isa.dtypes import BITS_16, BITS_32, F16, I16, U16, U32
-from tileopt.pto_isa.machine import BLOCK, FRACTAL, Memory, Pipe, round_up
+from tileopt.pto_isa.machine import BLOCK, FRACTAL, MAX_REPEAT, Memory, Pipe, round_up
 
 UB = Memory.UB
 
@@ -23,6 +23,13 @@ UB = Memory.UB
 def blocks_written(a: Arguments) -> int:
     """The extent of a destination that takes eight whole blocks in each repeat."""
     return BLOCK * strided(a.repeat, a.dst_rep, strided(8, a.dst_blk, 1))
+
+
+def _gather_rule(a: Arguments) -> str | None:
+    """The call keeps its number of full repeats in eight bits."""
+    if a.count is not None and a.count >= (limit := (MAX_REPEAT + 1) * a.T.lanes):
+        return f"count must be below {limit} for {a.T}, found {a.count}"
+    return None
 
 
 def _progression_written(a: Arguments) -> int:
@@ -81,6 +88,7 @@ INSTRUCTIONS = (
                 COUNT,
             ),
             (*BITS_16, *BITS_32),
+            rule=_gather_rule,
         ),
     ),
     instruction(

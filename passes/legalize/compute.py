@@ -10,13 +10,18 @@ from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.tile import ComputeOp
 from tileopt.dialects.types import buffer_of, constant_of, is_buffer
+from tileopt.passes.algorithms.expr import divides, minimum
 from tileopt.passes.analysis.windows import may_overlap
 from tileopt.passes.legalize.tiles import TileBuilder
 from tileopt.pto_isa.casts import Rounding, cast_chain
 from tileopt.pto_isa.dtypes import BF16, BITS_8, F16, F32, I16, DType
+from tileopt.pto_isa.machine import Memory
+from tileopt.pto_isa.scratch import NARROW_SUM_ROWS, reduce_scratch
 
 STRIP = 8192
 """An op that needs temporaries works on at most this many elements at a time."""
+LARGE = 32 * 1024
+"""Bytes of staging or scratch beyond which an op that is otherwise direct goes in strips too."""
 
 Rewrite = Callable[[TileBuilder, ComputeOp], object]
 REDUCTIONS = ("reduce_sum", "reduce_max", "reduce_min")
@@ -48,12 +53,65 @@ def simplify(b: TileBuilder, op: Operation) -> bool:
         direct(b, op)
         return True
     staged = _staged_rewrite(op)
-    # The library's sum needs scratch of half its source.
-    if (staged is not None or op.spec.name == "reduce_sum") and split_into_strips(b, op):
-        return True
-    if staged is not None:
+    if staged is None:
+        return _split_if_large(b, op)
+    if not split_into_strips(b, op):
         staged(b, op)
-    return staged is not None
+    return True
+
+
+def _split_if_large(b: TileBuilder, op: ComputeOp) -> bool:
+    """Split an op whose lowering would need much scratch, or large aligned copies of its tiles."""
+    if op.spec.name in REDUCTIONS:
+        return _split_reduction(b, op)
+    tiles = (*op.tiles, op.out)
+    if not op.spec.elementwise or len({b.shape(tile) for tile in tiles}) > 1:
+        return False
+    if buffer_of(op.out).memory is not Memory.UB:
+        return False
+    large = op.dtype.bytes(prod(b.largest(b.shape(op.out)))) > LARGE
+    return large and not all(_starts_on_block(b, t) for t in tiles) and split_into_strips(b, op)
+
+
+def _starts_on_block(b: TileBuilder, tile: SSAValue) -> bool:
+    window = b.window(tile)
+    return window.steps[-1] == 1 and divides(window.buffer.dtype.block, window.origin[-1])
+
+
+def _split_reduction(b: TileBuilder, op: ComputeOp) -> bool:
+    shape = b.largest(b.shape(op.ins[0]))
+    dim = op.options["dim"] % len(shape)
+    kind, depth, inner = op.spec.name.removeprefix("reduce_").title(), shape[dim], shape[dim + 1 :]
+    if prod(inner) > 1:
+        pattern, rows, cols = "RA", depth, prod(inner)
+    else:
+        pattern, rows, cols = "AR", prod(shape[:dim]), depth
+    large = reduce_scratch(kind, pattern, op.dtype, rows, cols) > LARGE
+    limit = STRIP
+    if kind == "Sum" and pattern == "AR" and cols <= op.dtype.block:
+        limit = min(limit, NARROW_SUM_ROWS * cols)
+    if (large or kind == "Sum") and split_into_strips(b, op, limit):
+        return True
+    return large and _split_depth(b, op, dim)
+
+
+def _split_depth(b: TileBuilder, op: ComputeOp, dim: int) -> bool:
+    """Reduce a long axis piece by piece, combining each result into the output."""
+    name, tile = op.spec.name, op.ins[0]
+    shape = b.shape(tile)
+    largest = b.largest(shape)
+    # A piece may need both a staged copy and scratch, so it is half a strip.
+    step = max(1, STRIP // 2 * largest[dim] // prod(largest) // 32) * 32
+    if step >= largest[dim]:
+        return False
+    first = minimum(shape[dim], step)
+    b.compute(name, b.narrow(tile, dim, 0, first), out=op.out, **op.options)
+    combine = "add" if name == "reduce_sum" else name.removeprefix("reduce_")
+    for start, size in b.spans(shape[dim] - first, step):
+        part = b.temp(op.dtype, b.shape(op.out), "part")
+        b.compute(name, b.narrow(tile, dim, step + start, size), out=part, **op.options)
+        b.compute(combine, op.out, part, out=op.out)
+    return True
 
 
 def split_into_strips(b: TileBuilder, op: ComputeOp, limit: int = STRIP) -> bool:
@@ -75,7 +133,8 @@ def split_into_strips(b: TileBuilder, op: ComputeOp, limit: int = STRIP) -> bool
         return False
     dropped = dim is not None and dim < axis and buffer_of(op.out).rank < len(shape)
     for start, size in b.chunks(shape[axis], step):
-        ins = [b.narrow(v, axis, start, size) if is_buffer(v) else v for v in op.ins]
+        parts = {tile: b.narrow(tile, axis, start, size) for tile in dict.fromkeys(op.tiles)}
+        ins = [parts.get(v, v) for v in op.ins]
         out = b.narrow(op.out, axis - dropped, start, size)
         b.compute(op.spec.name, *ins, out=out, **op.options)
     return True

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from math import inf, prod
+
 from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.tile import CopyOp
 from tileopt.dialects.types import buffer_of
-from tileopt.passes.algorithms.expr import Index
+from tileopt.passes.algorithms.expr import Index, highest
 from tileopt.passes.analysis.windows import fit_rank, may_overlap
+from tileopt.passes.legalize.compute import LARGE, STRIP
 from tileopt.passes.legalize.tiles import TileBuilder
 from tileopt.pto_isa.machine import Memory
 
@@ -47,6 +50,8 @@ def route(b: TileBuilder, op: Operation) -> bool:
     changes = op.switches - {"atomic_add"}
     if src.memory is not dst.memory and src.dtype is dst.dtype and not changes:
         return False
+    if _split_if_large(b, op):
+        return True
     src_shape, dst_shape = window_shapes(b, op)
     value = op.src
     if src.memory is GM:
@@ -57,6 +62,34 @@ def route(b: TileBuilder, op: Operation) -> bool:
         value = b.insert(CopyOp(value, changed, switches=changes)).dst
     if dst.memory is GM:
         b.insert(CopyOp(value, op.dst, (), op.dst_offsets, switches=op.switches - changes))
+    return True
+
+
+def _split_if_large(b: TileBuilder, op: CopyOp) -> bool:
+    """Loop over strips of a copy to or from GM, so that what it stages stays small."""
+    whole, tensor = (op.src, op.dst) if op.shaped_by_source else (op.dst, op.src)
+    shape = b.shape(whole)
+    if inf in map(highest, shape) or may_overlap(b.window(op.src), b.window(op.dst)):
+        return False
+    largest = b.largest(shape)
+    if buffer_of(tensor).dtype.bytes(prod(largest)) <= LARGE:
+        return False
+    transposes = op.transpose is not None
+    long_axes = [axis - len(shape) for axis, extent in enumerate(largest) if extent > 1]
+    axis = max(long_axes, key=largest.__getitem__) if transposes else long_axes[0]
+    step = max(1, STRIP * largest[axis] // prod(largest))
+    if transposes or axis == long_axes[-1]:
+        step = max(1, step // 32) * 32
+    if step >= largest[axis]:
+        return False
+    across = -3 - axis if transposes and axis >= -2 else axis
+    origin = [b.symbols.of(v) for v in (*op.src_offsets, *op.dst_offsets)]
+    for start, size in b.spans(shape[axis], step):
+        at: list[Index] = [*origin] or [0] * buffer_of(tensor).rank
+        at[across] += start
+        part, offsets = b.narrow(whole, axis, start, size), [b.value(x) for x in at]
+        sides = (part, tensor, (), offsets) if op.shaped_by_source else (tensor, part, offsets, ())
+        b.insert(CopyOp(*sides, pad=op.pad, switches=op.switches))
     return True
 
 

@@ -355,3 +355,31 @@ func.func @f() attributes {tile.kernel} {
   %0 = ascendc.alloc_event_id %pipe, "V_V"
   func.return
 }
+
+// -----
+
+!tall = memref<32640xf32, #tile.space<ub>>
+!sums = memref<4080xf32, #tile.space<ub>>
+!tmp = memref<32xui8, #tile.space<ub>>
+func.func @f() attributes {tile.kernel} {
+  %x = memref.alloc() : !tall
+  %y = memref.alloc() : !sums
+  %tmp = memref.alloc() : !tmp
+  // expected-error @+1 {{at most 4079 rows of one block are summed, found 4080}}
+  ascendc.reduce_sum %y, %x, %tmp, pattern = AR, rows = 4080, cols = 2 : !sums, !tall, !tmp
+  func.return
+}
+
+// -----
+
+!floats = memref<16384xf32, #tile.space<ub>>
+!table = memref<8xf32, #tile.space<ub>>
+!words = memref<16384xui32, #tile.space<ub>>
+func.func @f() attributes {tile.kernel} {
+  %x = memref.alloc() : !table
+  %y = memref.alloc() : !floats
+  %offsets = memref.alloc() : !words
+  // expected-error @+1 {{count must be below 16384 for f32, found 16384}}
+  ascendc.gather %y, %x, %offsets, count = 16384 : !floats, !table, !words
+  func.return
+}
