@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.tile import ComputeOp
 from tileopt.dialects.types import buffer_of, constant_of, is_buffer
-from tileopt.passes.algorithms.expr import divides, minimum
+from tileopt.passes.algorithms.expr import Index, divides, minimum
 from tileopt.passes.analysis.windows import may_overlap
 from tileopt.passes.legalize.tiles import TileBuilder
 from tileopt.pto_isa.casts import Rounding, cast_chain
@@ -55,7 +55,7 @@ def simplify(b: TileBuilder, op: Operation) -> bool:
     staged = _staged_rewrite(op)
     if staged is None:
         return _split_if_large(b, op)
-    if not split_into_strips(b, op):
+    if not split_into_strips(b, op) and not _split_depth(b, op):
         staged(b, op)
     return True
 
@@ -80,7 +80,7 @@ def _starts_on_block(b: TileBuilder, tile: SSAValue) -> bool:
 
 def _split_reduction(b: TileBuilder, op: ComputeOp) -> bool:
     shape = b.largest(b.shape(op.ins[0]))
-    dim = op.options["dim"] % len(shape)
+    dim: int = op.options["dim"] % len(shape)
     kind, depth, inner = op.spec.name.removeprefix("reduce_").title(), shape[dim], shape[dim + 1 :]
     if prod(inner) > 1:
         pattern, rows, cols = "RA", depth, prod(inner)
@@ -92,25 +92,32 @@ def _split_reduction(b: TileBuilder, op: ComputeOp) -> bool:
         limit = min(limit, NARROW_SUM_ROWS * cols)
     if (large or kind == "Sum") and split_into_strips(b, op, limit):
         return True
-    return large and _split_depth(b, op, dim)
+    return large and _split_depth(b, op)
 
 
-def _split_depth(b: TileBuilder, op: ComputeOp, dim: int) -> bool:
-    """Reduce a long axis piece by piece, combining each result into the output."""
-    name, tile = op.spec.name, op.ins[0]
+def _split_depth(b: TileBuilder, op: ComputeOp) -> bool:
+    """Reduce a long axis piece by piece, and combine the results in the working type."""
+    name, tile, wide = op.spec.name, op.ins[0], _working_type(op)
+    if name not in REDUCTIONS:
+        return False
     shape = b.shape(tile)
     largest = b.largest(shape)
+    dim: int = op.options["dim"] % len(shape)
     # A piece may need both a staged copy and scratch, so it is half a strip.
     step = max(1, STRIP // 2 * largest[dim] // prod(largest) // 32) * 32
-    if step >= largest[dim]:
+    if step >= largest[dim] or wide.bytes(prod(largest)) <= LARGE:
         return False
-    first = minimum(shape[dim], step)
-    b.compute(name, b.narrow(tile, dim, 0, first), out=op.out, **op.options)
+
+    def reduced(start: Index, size: Index) -> SSAValue:
+        piece = b.narrow(tile, dim, start, size)
+        piece = piece if wide is op.dtype else b.compute("cast", piece, out=wide)
+        return b.compute(name, piece, out=b.temp(wide, b.shape(op.out), "part"), **op.options)
+
+    total = reduced(0, first := minimum(shape[dim], step))
     combine = "add" if name == "reduce_sum" else name.removeprefix("reduce_")
     for start, size in b.spans(shape[dim] - first, step):
-        part = b.temp(op.dtype, b.shape(op.out), "part")
-        b.compute(name, b.narrow(tile, dim, step + start, size), out=part, **op.options)
-        b.compute(combine, op.out, part, out=op.out)
+        b.compute(combine, total, reduced(step + start, size), out=total)
+    b.compute("cast", total, out=op.out)
     return True
 
 

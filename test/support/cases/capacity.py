@@ -20,6 +20,15 @@ def reduction(kind, shape, dim, depth=None):
     return case
 
 
+def widened_reduction(kind, dtype, shape, dim):
+    case, x = Case(), random(shape, "i32", -9, 9).astype(DTYPES[dtype])
+    x[-1, -1] = 100
+    want = getattr(np, kind)(x.astype(np.float32), axis=dim).astype(DTYPES[dtype])
+    out = case.tile(want.shape, dtype)
+    case.expect(case.op(f"reduce_{kind}", case.load(x), out=out, options=f"dim = {dim}"), want)
+    return case
+
+
 def tall_broadcast():
     case, x = Case(), random((4096, 1), "f32")
     out = case.op("broadcast", case.load(x), out=case.tile((4096, 8), "f32"))
@@ -79,6 +88,9 @@ CASES = {
     "max-rows": partial(reduction, "max", (512, 64), 1),
     "max-columns": partial(reduction, "max", (128, 256), 0),
     "min-tall": partial(reduction, "min", (4090, 8), 0),
+    "sum-f16-rows": partial(widened_reduction, "sum", "f16", (2, 30000), 1),
+    "sum-bf16-tall": partial(widened_reduction, "sum", "bf16", (4000, 16), 0),
+    "max-i8-row": partial(widened_reduction, "max", "i8", (1, 100001), 1),
     "broadcast": tall_broadcast,
     "bf16-in-place": doubled_in_place,
     "unaligned-view": unaligned_view,
