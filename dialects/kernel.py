@@ -28,7 +28,7 @@ SOC = "tile.soc"
 ADDRESS = "tile.address"
 """On an allocation: its byte address, pinned by the author or chosen by placement."""
 
-TARGETS = ("ascendc", "c-api")
+TARGETS = ("ascendc", "c-api", "pto")
 MAX_CORES = 65535
 
 

@@ -19,6 +19,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from tileopt.dialects.ascendc import AscendC
 from tileopt.dialects.diagnostics import CompileError, Location, TileError
+from tileopt.dialects.pto import PTO
 from tileopt.dialects.tile import Tile
 
 MAX_NESTING = 64
@@ -27,7 +28,16 @@ MAX_NESTING = 64
 
 def make_context(allow_unregistered: bool = False) -> Context:
     context = Context(allow_unregistered)
-    for dialect in (builtin.Builtin, func.Func, arith.Arith, scf.Scf, memref.MemRef, Tile, AscendC):
+    for dialect in (
+        builtin.Builtin,
+        func.Func,
+        arith.Arith,
+        scf.Scf,
+        memref.MemRef,
+        Tile,
+        AscendC,
+        PTO,
+    ):
         context.load_dialect(dialect)
     return context
 

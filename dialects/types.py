@@ -139,12 +139,19 @@ class Buffer:
         return "x".join([*("?" if n is None else str(n) for n in self.shape), self.dtype.name])
 
 
+class BufferLike:
+    """A type, other than a memref, whose values name memory."""
+
+    def buffer(self) -> Buffer:
+        raise NotImplementedError
+
+
 def is_value(x: object) -> TypeGuard[SSAValue]:
     return isinstance(x, SSAValue)
 
 
 def is_buffer(value: SSAValue) -> bool:
-    return isinstance(value.type, MemRefType)
+    return isinstance(value.type, MemRefType | BufferLike)
 
 
 def buffer_of(value: SSAValue) -> Buffer:
@@ -161,6 +168,8 @@ def buffer_of_type(attr: Attribute) -> Buffer:
 
 
 def _read_buffer(attr: Attribute) -> Buffer:
+    if isinstance(attr, BufferLike):
+        return attr.buffer()
     if not isinstance(attr, MemRefType):
         raise VerifyException(f"expected a memref, found {attr}")
     memref = cast(MemRefType, attr)

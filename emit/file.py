@@ -12,9 +12,14 @@ from tileopt.emit.code import helpers_for
 from tileopt.emit.function import FunctionPrinter
 from tileopt.emit.launch import Facts, describe, heading, launch_function
 from tileopt.emit.names import C_LIBRARY, Names
+from tileopt.emit.pto import PtoPrinter
 from tileopt.pto_isa.chips import Chip
 
-PRINTERS: dict[str, type[FunctionPrinter]] = {"ascendc": AscendCPrinter, "c-api": CApiPrinter}
+PRINTERS: dict[str, type[FunctionPrinter]] = {
+    "ascendc": AscendCPrinter,
+    "c-api": CApiPrinter,
+    "pto": PtoPrinter,
+}
 
 
 def printers_for(module: ModuleOp) -> list[FunctionPrinter]:

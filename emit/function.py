@@ -49,6 +49,8 @@ class FunctionPrinter:
         self.extents: dict[SSAValue, list[Code]] = {}
         self.parameters: list[tuple[str, str]] = []
         """The type and name of each parameter of the C++ function."""
+        core = unit_of(kernel) if chip_of(kernel).family.is_split else "aicore"
+        self.qualifier = f"__{core}__"
         self.includes = dict.fromkeys(self.INCLUDES)
         self._lines: list[str] = []
         self._depth = 0
@@ -97,8 +99,7 @@ class FunctionPrinter:
     def print(self) -> str:
         self._bind_parameters()
         listed = ", ".join(f"{type} {name}" for type, name in self.parameters)
-        core = unit_of(self.kernel) if chip_of(self.kernel).family.is_split else "aicore"
-        self.line(f'extern "C" __global__ __{core}__ void {self.name}({listed})')
+        self.line(f'extern "C" __global__ {self.qualifier} void {self.name}({listed})')
         self.line("{")
         with self.indented():
             self.prologue()

@@ -61,7 +61,22 @@ class LowerToCApi(Pipeline):
     )
 
 
-PIPELINES: dict[str, type[Pipeline]] = {"ascendc": LowerToAscendC, "c-api": LowerToCApi}
+@dataclass(frozen=True)
+class LowerToPto(Pipeline):
+    """Run every pass from tile ops, or from a `.pto` file, to placed and synchronised PTO."""
+
+    name = "lower-to-pto"
+    STAGES = (
+        PlaceBuffers,
+        InsertSync,
+    )
+
+
+PIPELINES: dict[str, type[Pipeline]] = {
+    "ascendc": LowerToAscendC,
+    "c-api": LowerToCApi,
+    "pto": LowerToPto,
+}
 """By target."""
 
 PASSES: dict[str, type[ModulePass]] = {

@@ -10,7 +10,8 @@ from xdsl.ir import Operation
 from tileopt.dialects.ascendc import CALLS
 from tileopt.dialects.ascendc.sync import ALL_PIPES
 from tileopt.dialects.effects import Barrier, Ordering, Set
-from tileopt.pto_isa.machine import PIPE_PRESET_FLAGS, Event, Pipe, Unit, event_name
+from tileopt.dialects.pto.sync import BarrierOp, SetFlagOp, WaitFlagOp
+from tileopt.pto_isa.machine import EVENTS, PIPE_PRESET_FLAGS, Event, Pipe, Unit, event_name
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,18 @@ def _spell_c_api(ordering: Ordering) -> Operation:
     return call.of(pipe=ordering.event[0], tpipe=ordering.event[1], id=ordering.key)
 
 
+def _spell_pto(ordering: Ordering) -> Operation:
+    if isinstance(ordering, Barrier):
+        return BarrierOp(ordering.pipe)
+    assert isinstance(ordering.key, int)
+    return (SetFlagOp if isinstance(ordering, Set) else WaitFlagOp)(ordering.event, ordering.key)
+
+
+# Many instructions use id 0 between their scalar part and another pipe, and TTRANS around MTE3.
+_PTO_INTERNAL = {
+    event: 1 for event in EVENTS[Unit.VECTOR] if Pipe.S in event or {*event} == {Pipe.V, Pipe.MTE3}
+}
+
 TARGETS = {
     "ascendc": Target(
         _spell_ascendc,
@@ -44,4 +57,5 @@ TARGETS = {
         {**PIPE_PRESET_FLAGS, Unit.VECTOR: {(Pipe.S, Pipe.V): 1, (Pipe.V, Pipe.S): 1}},
     ),
     "c-api": Target(_spell_c_api, {}),
+    "pto": Target(_spell_pto, {Unit.VECTOR: _PTO_INTERNAL}),
 }

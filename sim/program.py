@@ -12,11 +12,11 @@ from xdsl.ir import Block, Operation, SSAValue
 from tileopt.dialects.diagnostics import SimulationError, describe
 from tileopt.dialects.scalars import is_scalar_op, is_scalar_type
 from tileopt.dialects.types import INDEX, constant_of
-from tileopt.sim import ascendc, buffers, c_api, tile
+from tileopt.sim import ascendc, buffers, c_api, pto, tile
 from tileopt.sim.faults import Fault
 from tileopt.sim.scalars import evaluator, from_number
 
-_ACTIONS = {**buffers.ACTIONS, **tile.ACTIONS, **ascendc.ACTIONS, **c_api.ACTIONS}
+_ACTIONS = {**buffers.ACTIONS, **tile.ACTIONS, **pto.ACTIONS, **ascendc.ACTIONS, **c_api.ACTIONS}
 _INLINE: dict[type[Operation], str] = {arith.AddiOp: "+", arith.SubiOp: "-"}
 _MAX_LOOPS = 16
 """Python compiles at most 20 nested loops in one function."""

@@ -1,0 +1,34 @@
+"""The `pto` dialect: PTO's tile and communication instructions, in PTOAS's spelling."""
+
+from xdsl.ir import Dialect
+
+from tileopt.dialects.pto import attributes, elementwise, memory, sync
+from tileopt.dialects.pto.spec import define_instruction
+from tileopt.dialects.pto.types import PartitionViewType, TileType
+from tileopt.dialects.pto.views import ViewGlobalOp, ViewTileOp
+
+_FAMILIES = (
+    elementwise,
+    memory,
+)
+
+INSTRUCTIONS = {
+    instruction.name: define_instruction(instruction)
+    for family in _FAMILIES
+    for instruction in family.INSTRUCTIONS
+}
+
+PTO = Dialect(
+    "pto",
+    [
+        ViewTileOp,
+        ViewGlobalOp,
+        *sync.OPS,
+        *INSTRUCTIONS.values(),
+    ],
+    [
+        TileType,
+        PartitionViewType,
+        *attributes.ATTRIBUTES,
+    ],
+)

@@ -1,0 +1,178 @@
+"""Prints kernels as PTO C++, in the spelling that both its device and its CPU back end take."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from xdsl.dialects import func, memref
+from xdsl.ir import Operation, SSAValue
+
+from tileopt.dialects.diagnostics import CompileError
+from tileopt.dialects.kernel import address_of, walk
+from tileopt.dialects.pto.spec import InstructionOp
+from tileopt.dialects.pto.sync import BarrierOp, FlagOp
+from tileopt.dialects.pto.types import Tile, tile_of
+from tileopt.dialects.pto.views import MAX_AXES, ViewGlobalOp, ViewTileOp
+from tileopt.dialects.tile import CoreQueryOp, ReinterpretOp
+from tileopt.dialects.types import buffer_of, constant_of, dtype_of
+from tileopt.emit.code import Code, binary, call, integer
+from tileopt.emit.function import FunctionPrinter
+from tileopt.pto_isa.machine import Memory
+
+_PADS = ("Null", "Zero", "Max", "Min")
+_COMPACT = ("Null", "Normal", "RowPlusOne")
+_TAKEN = """
+pto Tile TileType BLayout SLayout PadValue GlobalTensor Shape Stride Layout
+set_flag wait_flag pipe_barrier get_block_idx get_block_num
+"""
+
+
+def _camel(word: str) -> str:
+    return word.title().replace("_", "")
+
+
+def tile_type(tile: Tile) -> str:
+    parts = [f"TileType::{_camel(tile.loc)}", tile.dtype.cpp, tile.rows, tile.cols]
+    parts += [f"BLayout::{_camel(tile.blayout)}", *(-1 if n is None else n for n in tile.valid)]
+    if tile.slayout != "none_box" or tile.pad or tile.compact or tile.fractal != 512:
+        parts += [f"SLayout::{_camel(tile.slayout)}", tile.fractal]
+    if tile.pad or tile.compact:
+        parts += [f"PadValue::{_PADS[tile.pad]}", f"CompactMode::{_COMPACT[tile.compact]}"]
+    return f"Tile<{', '.join(map(str, parts))}>"
+
+
+class PtoPrinter(FunctionPrinter):
+    """A flat buffer on chip is its address, and one in GM is a pointer."""
+
+    INCLUDES = ("cstdint", "pto/pto-inst.hpp")
+    TRAP = "__builtin_trap();"
+
+    def __init__(self, kernel: func.FuncOp, name: str):
+        super().__init__(kernel, name)
+        for word in _TAKEN.split():
+            self.names.fresh(word)
+        self.qualifier = "AICORE"
+        self.aliases: dict[Tile, str] = {}
+        self.addresses: dict[SSAValue, int] = {}
+
+    def tensor_parameter(self, value: SSAValue, hint: str) -> tuple[str, str]:
+        return f"__gm__ {buffer_of(value).dtype.cpp}*", hint
+
+    def prologue(self) -> None:
+        self.line("using namespace pto;")
+        for tile in (tile_of(op.result) for op in walk(self.kernel) if isinstance(op, ViewTileOp)):
+            if tile not in self.aliases:
+                hint = f"{_camel(tile.loc)}{tile.rows}x{tile.cols}{tile.dtype}"
+                self.aliases[tile] = self.names.fresh(hint)
+                self.line(f"using {self.aliases[tile]} = {tile_type(tile)};")
+        self.line("")
+
+    def offset(self, tensor: Code, elements: Code) -> Code:
+        return binary(tensor, "+", elements)
+
+    def target_op(self, op: Operation) -> None:
+        for kind in type(op).__mro__:
+            if kind in PRINTERS:
+                PRINTERS[kind](self, op)
+                return
+        super().target_op(op)
+
+    def statements(self, template: str, texts: dict[str, str]) -> None:
+        """Print a template in which `$x` is `texts[x]` and `@x` is a fresh name."""
+        names = {w: self.names.fresh(w) for w in dict.fromkeys(re.findall(r"@(\w+)", template))}
+        for statement in template.split("; "):
+            self.line(
+                re.sub(r"([$@])(\w+)", lambda m: (texts if m[1] == "$" else names)[m[2]], statement)
+                + ";"
+            )
+
+
+def _flat(p: PtoPrinter, op: memref.AllocOp | ReinterpretOp) -> None:
+    value = op.results[0]
+    address = address_of(op) if isinstance(op, memref.AllocOp) else p.addresses[op.source]
+    if address is None:
+        raise CompileError(op, "this buffer has no address yet; run --lower-to-pto")
+    p.addresses[value] = address
+    if any(isinstance(use.operation, memref.LoadOp | memref.StoreOp) for use in value.uses):
+        buffer = buffer_of(value)
+        row = tile_type(Tile("vec", buffer.dtype, 1, buffer.elements, 1, buffer.elements))
+        p.line(f"{row} {p.fresh(value, 'elements')};")
+        p.line(f"TASSIGN({p.code[value]}, {address});")
+
+
+def _view_tile(p: PtoPrinter, op: ViewTileOp) -> None:
+    tile, address = tile_of(op.result), p.addresses[op.source]
+    if (shift := op.byte_offset()) is not None:
+        start = integer(address + shift)
+    else:
+        start = binary(p.code[op.offset], "*", integer(tile.dtype.size))
+        start = binary(integer(address), "+", start) if address else start
+    name, extents = p.fresh(op.result, op.source.name_hint or "t"), [p.code[n] for n in op.valid]
+    p.line(f"{p.aliases[tile]} {call(name, *extents) if extents else name};")
+    p.line(f"TASSIGN({name}, {start});")
+
+
+def _view_global(p: PtoPrinter, op: ViewGlobalOp) -> None:
+    def parts(values: Sequence[SSAValue]) -> tuple[str, str]:
+        known = [*[1] * (MAX_AXES - len(values)), *map(constant_of, values)]
+        open_ = (str(p.code[value]) for value in values if constant_of(value) is None)
+        return ", ".join("-1" if n is None else str(n) for n in known), ", ".join(open_)
+
+    (shape, extents), (strides, steps) = parts(op.shape), parts(op.strides)
+    layout = "" if op.order == "nd" else f", Layout::{op.order.upper()}"
+    arguments = [str(p.element(op.source, p.code[op.offset]))]
+    arguments += [f"{{{extents}}}", f"{{{steps}}}"] if extents or steps else []
+    kind = (
+        f"GlobalTensor<{buffer_of(op.result).dtype.cpp}, Shape<{shape}>, Stride<{strides}>{layout}>"
+    )
+    p.line(f"{kind} {p.fresh(op.result, 'window')}({', '.join(arguments)});")
+
+
+def _instruction(p: PtoPrinter, op: InstructionOp) -> None:
+    texts, dtype = {"T": op.dtype.cpp}, op.dtype
+    for operand, value in zip(op.form.operands, op.operands, strict=True):
+        retype = operand.kind == "scalar" and dtype_of(value.type) is not dtype
+        texts[operand.name] = str(call(dtype.cpp, p.code[value]) if retype else p.code[value])
+    p.statements(cpp if isinstance(cpp := op.form.cpp, str) else cpp(op), texts)
+
+
+def _element(p: PtoPrinter, op: memref.LoadOp | memref.StoreOp) -> None:
+    if len(op.indices) != 1:
+        raise CompileError(op, f"{op.name} needs a flat buffer; run --lower-to-pto")
+    buffer, index = p.code[op.memref], p.code[op.indices[0]]
+    if isinstance(op, memref.StoreOp):
+        p.line(f"{buffer}.SetValue({index}, {p.code[op.value]});")
+    elif buffer_of(op.memref).memory is Memory.GM:
+        p.define(op.res, Code(f"({buffer})[{index}]"), in_place=False)
+    else:
+        p.define(op.res, Code(f"{buffer}.GetValue({index})"), in_place=False)
+
+
+def _flag(p: PtoPrinter, op: FlagOp) -> None:
+    arguments = ", ".join(attr.data for attr in (op.src_pipe, op.dst_pipe, op.event_id))
+    p.line(f"{op.name.removeprefix('pto.')}({arguments});")
+
+
+def _barrier(p: PtoPrinter, op: BarrierOp) -> None:
+    p.line(f"pipe_barrier({op.pipe.data});")
+
+
+def _core_query(p: PtoPrinter, op: CoreQueryOp) -> None:
+    # The CPU back end gives these as unsigned.
+    p.define(op.result, Code(f"int64_t(get_block_{'num' if op.COUNTS else 'idx'}())"))
+
+
+PRINTERS: dict[type, Callable[[PtoPrinter, Any], None]] = {
+    memref.AllocOp: _flat,
+    ReinterpretOp: _flat,
+    memref.LoadOp: _element,
+    memref.StoreOp: _element,
+    CoreQueryOp: _core_query,
+    ViewTileOp: _view_tile,
+    ViewGlobalOp: _view_global,
+    InstructionOp: _instruction,
+    FlagOp: _flag,
+    BarrierOp: _barrier,
+}
