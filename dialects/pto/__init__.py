@@ -2,12 +2,29 @@
 
 from xdsl.ir import Dialect
 
-from tileopt.dialects.pto import attributes, elementwise, memory, sync
+from tileopt.dialects.pto import (
+    attributes,
+    broadcast,
+    conversion,
+    elementwise,
+    memory,
+    rearrangement,
+    reduction,
+    selection,
+    sorting,
+    sync,
+)
 from tileopt.dialects.pto.spec import define_instruction
 from tileopt.dialects.pto.types import PartitionViewType, TileType
 from tileopt.dialects.pto.views import ViewGlobalOp, ViewTileOp
 
 _FAMILIES = (
+    broadcast,
+    conversion,
+    rearrangement,
+    reduction,
+    selection,
+    sorting,
     elementwise,
     memory,
 )
@@ -30,5 +47,8 @@ PTO = Dialect(
         TileType,
         PartitionViewType,
         *attributes.ATTRIBUTES,
+        *conversion.ATTRIBUTES,
+        *rearrangement.ATTRIBUTES,
+        *selection.ATTRIBUTES,
     ],
 )

@@ -1,0 +1,77 @@
+"""PTO's comparisons, and selection by their masks: a bit for each element, a row for each row."""
+
+from __future__ import annotations
+
+from tileopt.dialects.pto.attributes import word_of, words
+from tileopt.dialects.pto.rules import (
+    SCALAR,
+    SRC,
+    SRC0,
+    SRC1,
+    TMP,
+    WIDE,
+    call,
+    form,
+    one_shape,
+    one_tile_type,
+    one_type,
+    row_major,
+    same_rows,
+    typed,
+)
+from tileopt.dialects.pto.spec import Instruction, InstructionOp, Operand
+from tileopt.pto_isa.dtypes import HALF_AND_FLOAT, I32
+
+CmpModeAttr = words("cmp", ("eq", "ne", "lt", "le", "gt", "ge"), opaque=True)
+ATTRIBUTES = (CmpModeAttr,)
+
+_COMPARED = (*HALF_AND_FLOAT, I32)
+
+
+def comparison_of(op: InstructionOp) -> str:
+    return word_of(op.properties.get("cmpMode"), "eq")
+
+
+def _compare(op: InstructionOp) -> str:
+    return call(op.instruction.name, op.form.ins, f"CmpMode::{comparison_of(op).upper()}")
+
+
+INSTRUCTIONS = (
+    Instruction(
+        "tcmp",
+        "Sets a bit of `dst` for each element at which `src0` and `src1` satisfy `cmpMode`.",
+        [
+            form(
+                "tcmp",
+                [SRC0, SRC1],
+                _COMPARED,
+                row_major(),
+                same_rows(),
+                one_type("src0", "src1"),
+                one_shape("src0", "src1"),
+                cpp=_compare,
+            )
+        ],
+        {"cmpMode": CmpModeAttr},
+    ),
+    Instruction(
+        "tcmps",
+        "Sets a bit of `dst` for each element at which `src` and `scalar` satisfy `cmpMode`.",
+        [form("tcmps", [SRC, SCALAR], _COMPARED, row_major(), same_rows(), cpp=_compare)],
+        {"cmpMode": CmpModeAttr},
+    ),
+    Instruction(
+        "tsel",
+        "`src0` where the bit of `mask` is set, and `src1` elsewhere. `tmp` takes 32 bytes.",
+        [
+            form(
+                "tsel",
+                [Operand("mask"), SRC0, SRC1, TMP],
+                None,
+                row_major(),
+                one_tile_type("src0", "src1", "dst"),
+                typed("dst", WIDE),
+            )
+        ],
+    ),
+)
