@@ -58,5 +58,6 @@ def word_of(attr: Attribute | None, default: str) -> str:
 PipeAttr = words("pipe", (f"PIPE_{pipe}" for pipe in (*Pipe, "ALL")))
 EventAttr = words("event", (f"EVENT_ID{number}" for number in range(8)))
 LayoutAttr = words("layout", ("nd", "dn", "nz"))
+AtomicTypeAttr = words("atomic_type", ("atomic_none", "atomic_add"), opaque=True)
 
-ATTRIBUTES = (PipeAttr, EventAttr, LayoutAttr)
+ATTRIBUTES = (PipeAttr, EventAttr, LayoutAttr, AtomicTypeAttr)
