@@ -20,6 +20,13 @@ from tileopt.sim.memory import Storage, Tensor
 from tileopt.sim.numerics import NUMPY, Array
 from tileopt.sim.scalars import from_number
 
+MAX_RANKS = 1024
+
+
+def require_ranks(ranks: object) -> None:
+    if ranks is not None and not (isinstance(ranks, Integral) and 1 <= int(ranks) <= MAX_RANKS):
+        raise ValueError(f"the rank count must be from 1 to {MAX_RANKS}, found {ranks!r}")
+
 
 def label(argument: SSAValue, position: int) -> str:
     return f"argument {position}" + (f" (%{argument.name_hint})" if argument.name_hint else "")
@@ -32,16 +39,19 @@ def require_count(kernel: func.FuncOp, count: int) -> None:
         raise SimulationError(kernel, message)
 
 
-def bind(kernel: func.FuncOp, given: Sequence[Any]) -> list[Any]:
-    """The run-time value of each argument. Tensors are private copies of the arrays."""
+def bind(kernel: func.FuncOp, given: Sequence[Any], ranks: int | None) -> list[list[Any]]:
+    """The run-time value of each argument, for each rank. Tensors are private copies."""
     require_count(kernel, len(given))
-    bound: list[Any] = []
+    bound: list[list[Any]] = []
     for position, (argument, value) in enumerate(zip(kernel.body.block.args, given, strict=True)):
         try:
-            bound.append((_tensor if is_buffer(argument) else _scalar)(argument, value))
+            if is_buffer(argument):
+                bound.append(_tensors(argument, value, ranks))
+            else:
+                bound.append([_scalar(argument, value)] * (ranks or 1))
         except ValueError as error:
             raise SimulationError(kernel, f"{label(argument, position)} {error}") from None
-    return bound
+    return [[values[rank] for values in bound] for rank in range(ranks or 1)]
 
 
 def _is_array(given: object) -> TypeGuard[Array]:
@@ -52,7 +62,7 @@ def _is_numpy(given: object) -> TypeGuard[Array | np.generic[Any]]:
     return isinstance(given, np.generic | np.ndarray)
 
 
-def _tensor(argument: SSAValue, given: Any) -> Tensor:
+def _tensors(argument: SSAValue, given: Any, ranks: int | None) -> list[Tensor]:
     buffer = buffer_of(argument)
     if not _is_array(given):
         raise ValueError(f"must be an array of {buffer}, found {type(given).__name__}")
@@ -60,13 +70,22 @@ def _tensor(argument: SSAValue, given: Any) -> Tensor:
     native = np.array(array, array.dtype.newbyteorder("="), order="C")
     # NumPy's files have no bf16: it is saved as two raw bytes, or by hand as its bits.
     raw_bf16 = buffer.dtype is BF16 and native.dtype in (np.dtype("V2"), np.dtype(np.uint16))
+    shape = buffer.shape if ranks is None else (ranks, *buffer.shape)
     if (native.dtype != NUMPY[buffer.dtype] and not raw_bf16) or not compatible(
-        native.shape, buffer.shape
+        native.shape, shape
     ):
         found = "x".join([*map(str, array.shape), array.dtype.name])
-        raise ValueError(f"must be an array of {buffer} ({buffer.dtype.numpy}), found {found}")
-    data = _nibbles(native.ravel()) if buffer.dtype is I4 else native.reshape(-1).view(np.uint8)
-    return Tensor.dense(Storage(Memory.GM, data), 0, data.size, buffer.dtype, array.shape, argument)
+        axis = "" if ranks is None else f" with a leading axis of {ranks} for the ranks"
+        raise ValueError(
+            f"must be an array of {buffer} ({buffer.dtype.numpy}){axis}, found {found}"
+        )
+    parts = [(None, native)] if ranks is None else [(r, native[r, ...]) for r in range(ranks)]
+    tensors: list[Tensor] = []
+    for rank, part in parts:
+        data = _nibbles(part.ravel()) if buffer.dtype is I4 else part.reshape(-1).view(np.uint8)
+        storage = Storage(Memory.GM, data, rank)
+        tensors.append(Tensor.dense(storage, 0, data.size, buffer.dtype, part.shape, argument))
+    return tensors
 
 
 def _nibbles(values: Array) -> Array:
@@ -77,11 +96,13 @@ def _nibbles(values: Array) -> Array:
     return pairs[:, 0] | pairs[:, 1] << 4
 
 
-def contents(tensor: Tensor, like: Array) -> Array:
-    """What a bound tensor holds, in the type of the array that it was bound from."""
-    if tensor.dtype is I4:
+def contents(tensors: Sequence[Tensor], like: Array) -> Array:
+    """What the ranks' tensors hold, in the type of the array that they were bound from."""
+    if tensors[0].dtype is I4:
         return like
-    return tensor.storage.data.view(like.dtype.newbyteorder("=")).reshape(like.shape)
+    parts = [tensor.storage.data for tensor in tensors]
+    data = parts[0] if len(parts) == 1 else np.concatenate(parts)
+    return data.view(like.dtype.newbyteorder("=")).reshape(like.shape)
 
 
 def _scalar(argument: SSAValue, given: Any) -> Any:

@@ -18,7 +18,9 @@ from tileopt.sim.flags import Flags
 from tileopt.sim.hazards import Hazards
 from tileopt.sim.memory import UNATTRIBUTED, Data, Span, Storage, Tensor, merged_taint
 from tileopt.sim.numerics import NUMPY, Array, apply
-from tileopt.sim.sharing import CACHE, Sharing
+from tileopt.sim.ordering import Ordering
+from tileopt.sim.sharing import Sharing
+from tileopt.sim.timeline import Kind, Timeline, Use
 
 Trace = list[tuple[int, Operation, dict[str, Any]]]
 """Each call that ran: its core, its op, and its arguments."""
@@ -35,19 +37,33 @@ class Launch:
     is_lowered: bool
     concurrent: bool
     """Whether pipes run side by side. Before sync is inserted, a kernel means program order."""
+    arguments: list[list[Any]]
+    """Those of each rank."""
+    has_ranks: bool
+    """Whether the caller asked for ranks, so that messages name them."""
+    ordering: Ordering
     trace: Trace | None = None
+    objects: dict[type, Any] = field(default_factory=dict[type, Any])
+    """State that a target keeps for the run, by its class."""
     sharing: Sharing = field(default_factory=Sharing)
     origins: dict[SSAValue, int] = field(default_factory=dict[SSAValue, int])
     """The number with which each buffer marks its undefined bytes."""
+
+    @property
+    def ranks(self) -> int:
+        return len(self.arguments)
 
     def origin_of(self, buffer: SSAValue) -> int:
         return self.origins.setdefault(buffer, min(len(self.origins) + 1, UNATTRIBUTED))
 
 
 class Core:
-    def __init__(self, launch: Launch, index: int):
+    def __init__(self, launch: Launch, rank: int, index: int):
         self.launch = launch
+        self.rank = rank
         self.index = index
+        name = f"core {index}" + f" of rank {rank}" * launch.has_ranks
+        self.timeline = Timeline(rank * launch.cores + index, name)
         self.hazards = Hazards()
         self.flags = Flags(launch.unit, self.hazards)
         self.op = launch.kernel
@@ -109,11 +125,21 @@ class Core:
         self.modes = {**self.modes, **modes}
         self._mode_setters |= dict.fromkeys(modes, self.op)
 
+    def share(self, span: Span, kind: Kind, session: object = None) -> None:
+        """Record an access to GM by the running op, or by a transfer that it starts."""
+        line, pipe = self.timeline, self.pipe if session is None else None
+        line.require_settled(span, kind)
+        use = Use(line, line.now, self.op, kind, span, pipe, self.hazards.tick)
+        self.launch.sharing.record(use)
+        (line.unpublished if session is None else line.in_flight.setdefault(session, [])).append(
+            use
+        )
+
     def read(self, span: Span, self_ordered: bool = False) -> Data:
         """The data in `span`. Its values are a view of memory, not a copy."""
         if span.tensor.storage.memory is Memory.GM:
             cached = self.pipe is Pipe.S and self.launch.is_lowered
-            self.launch.sharing.record(CACHE if cached else self.index, self.op, span, "reads")
+            self.share(span, "caches" if cached else "reads")
         if self.launch.concurrent:
             self.hazards.access(self.op, self.pipe, span, False, self_ordered)
         return span.load()
@@ -147,9 +173,7 @@ class Core:
             raise UndefinedUse(message, int(taint[place]))
         if self.pipe is Pipe.S and self.launch.is_lowered:
             raise Fault("a scalar store to gm stays in the scalar cache; copy it from ub")
-        self.launch.sharing.record(
-            self.index, self.op, span, "writes" if add is None else "adds to"
-        )
+        self.share(span, "writes" if add is None else "adds to")
         if add is None or not span.values.size:
             return data
         if span.dtype is not add and span.shape[-1] * span.dtype.size % add.size:
@@ -163,6 +187,7 @@ class Core:
         for action in self.at_exit:
             action()
         self.flags.finish()
+        self.timeline.finish()
         if self.modes.get("atomic") is not None:
             message = "atomic add is left on, and would leak into the next kernel"
             raise Fault(message, op=self._mode_setters["atomic"])

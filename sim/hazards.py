@@ -48,12 +48,10 @@ class Hazards:
         self._known = {pipe: dict.fromkeys(Pipe, self.tick) for pipe in Pipe}
         self._accesses.clear()
 
-    def access(
-        self, op: Operation, pipe: Pipe, span: Span, writes: bool, self_ordered: bool
-    ) -> None:
-        groups = self._accesses.setdefault(span.tensor.storage, {})
+    def check(self, pipe: Pipe, span: Span, writes: bool, self_ordered: bool = False) -> None:
+        """Require that an access follows the earlier ones that it conflicts with."""
         known = self._known[pipe]
-        for (other, wrote), accesses in groups.items():
+        for (other, wrote), accesses in self._accesses.get(span.tensor.storage, {}).items():
             if not (wrote or writes) or other is pipe is Pipe.S:
                 continue
             for earlier in reversed(accesses.values()):
@@ -62,7 +60,12 @@ class Hazards:
                 in_order = earlier.tick == self.tick or (self_ordered and earlier.self_ordered)
                 if not in_order and span.overlaps(earlier.span):
                     raise _race(pipe, span, writes, other, earlier, wrote)
-        own = groups.setdefault((pipe, writes), {})
+
+    def access(
+        self, op: Operation, pipe: Pipe, span: Span, writes: bool, self_ordered: bool
+    ) -> None:
+        self.check(pipe, span, writes, self_ordered)
+        own = self._accesses.setdefault(span.tensor.storage, {}).setdefault((pipe, writes), {})
         key = (span.address, span.shape, span.strides, span.dtype)
         own.pop(key, None)
         own[key] = _Access(self.tick, span, op, self_ordered)

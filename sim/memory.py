@@ -47,8 +47,10 @@ def merged_taint(*taints: Array | None) -> Array | None:
 class Storage:
     """One memory of one core, or one GM tensor, which is always defined."""
 
-    def __init__(self, memory: Memory, data: Array):
+    def __init__(self, memory: Memory, data: Array, rank: int | None = None):
         self.memory = memory
+        self.rank = rank
+        """Whose GM it is, in a run with ranks."""
         self.data = data
         self.shadow = None if memory is Memory.GM else np.full(data.size, UNATTRIBUTED, np.uint8)
 

@@ -1,8 +1,12 @@
-"""Compiles a kernel once to a Python function, which each core then runs."""
+"""Compiles a kernel once to a Python function, which each core then runs.
+
+An action that can block is a generator, and makes the kernel one too.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from inspect import isgeneratorfunction
 from types import TracebackType
 from typing import Any
 
@@ -15,6 +19,7 @@ from tileopt.dialects.types import INDEX, constant_of
 from tileopt.sim import ascendc, buffers, c_api, pto, tile
 from tileopt.sim.faults import Fault
 from tileopt.sim.scalars import evaluator, from_number
+from tileopt.sim.scheduler import Steps
 
 _ACTIONS = {**buffers.ACTIONS, **tile.ACTIONS, **pto.ACTIONS, **ascendc.ACTIONS, **c_api.ACTIONS}
 _INLINE: dict[type[Operation], str] = {arith.AddiOp: "+", arith.SubiOp: "-"}
@@ -35,11 +40,12 @@ class Program:
         self._lines: list[tuple[str, Operation]] = []
         self._names: dict[SSAValue, str] = {}
         self._globals: dict[str, Any] = {"steps": _steps}
+        self._blocking_ops = 0
         block = kernel.body.block
         self._add(0, f"def kernel(core, {self._tuple(block.args)}):", kernel)
         self._block(block, 1, 0, ())
         exec(compile("\n".join(line for line, _ in self._lines), "<kernel>", "exec"), self._globals)
-        self.run: Callable[..., None] = self._globals["kernel"]
+        self.run: Callable[..., Steps | None] = self._globals["kernel"]
 
     def op_at(self, traceback: TracebackType | None) -> Operation:
         """The op that was running when an exception was raised."""
@@ -94,9 +100,11 @@ class Program:
     def _loop(self, op: scf.ForOp, depth: int, loops: int) -> None:
         if loops == _MAX_LOOPS:
             self._add(depth, "def inner():", op)
+            before = self._blocking_ops
             self._loop(op, depth + 1, 0)
+            call = "yield from inner()" if self._blocking_ops > before else "inner()"
             self._add(depth + 1, f"return ({self._tuple(op.results)})", op)
-            self._add(depth, f"({self._tuple(op.results)}) = inner()", op)
+            self._add(depth, f"({self._tuple(op.results)}) = {call}", op)
             return
         counter, *carried = op.body.block.args
         self._assign(depth, carried, op.iter_args, op)
@@ -111,5 +119,8 @@ class Program:
             return f"{self._global(evaluator(op))}({self._tuple(op.operands)})"
         for kind in type(op).__mro__:
             if kind in _ACTIONS:
-                return f"{self._global(_ACTIONS[kind](op))}(core, {self._tuple(op.operands)})"
+                action = _ACTIONS[kind](op)
+                self._blocking_ops += (blocks := isgeneratorfunction(action))
+                call = f"{self._global(action)}(core, {self._tuple(op.operands)})"
+                return f"yield from {call}" if blocks else call
         raise SimulationError(op, f"the simulator cannot run {describe(op)}")

@@ -1,8 +1,8 @@
-"""Runs a kernel on all its cores."""
+"""Runs a kernel on all the cores of all its ranks."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,9 @@ from tileopt.sim.faults import Fault, UndefinedUse
 from tileopt.sim.hazards import Race
 from tileopt.sim.memory import UNATTRIBUTED, Tensor
 from tileopt.sim.numerics import Array
+from tileopt.sim.ordering import Ordering
 from tileopt.sim.program import Program
+from tileopt.sim.scheduler import Steps, Task, run_all
 
 
 class Simulator:
@@ -30,32 +32,52 @@ class Simulator:
         self._concurrent = self._is_lowered and (SYNCHRONIZED in kernel.attributes or is_bound)
 
     def run(
-        self, arguments: Sequence[Any], cores: int | None = None, trace: Trace | None = None
+        self,
+        arguments: Sequence[Any],
+        cores: int | None = None,
+        trace: Trace | None = None,
+        ranks: int | None = None,
     ) -> dict[int, Array]:
-        """What each array argument holds afterwards, by position. The given ones do not change."""
-        kernel = self._kernel
-        launch = Launch(
-            kernel,
-            chip_of(kernel),
-            unit_of(kernel),
-            cores or cores_of(kernel),
-            self._is_lowered,
-            self._concurrent,
-            trace,
-        )
-        with np.errstate(all="ignore"):
-            bound = bind(kernel, arguments)
-            for index in range(launch.cores):
-                self._run_core(Core(launch, index), bound)
-        try:
-            launch.sharing.check()
-        except Fault as fault:
-            raise SimulationError(fault.op, fault.message, fault.notes) from None
-        return {i: contents(x, arguments[i]) for i, x in enumerate(bound) if isinstance(x, Tensor)}
+        """What each array argument holds afterwards, by position. The given ones do not change.
 
-    def _run_core(self, core: Core, arguments: Sequence[Any]) -> None:
+        With `ranks`, each array has a leading axis of that length.
+        """
+        kernel = self._kernel
+        cores = cores or cores_of(kernel)
+        with np.errstate(all="ignore"):
+            bound = bind(kernel, arguments, ranks)
+            launch = Launch(
+                kernel,
+                chip_of(kernel),
+                unit_of(kernel),
+                cores,
+                self._is_lowered,
+                self._concurrent,
+                bound,
+                ranks is not None,
+                Ordering(len(bound) * cores),
+                trace,
+            )
+            try:
+                tasks = [self._tasks(launch, rank) for rank in range(launch.ranks)]
+                run_all(tasks, launch.chip.cores[launch.unit])
+                launch.sharing.check(launch.ordering, cores)
+            except Fault as fault:
+                raise SimulationError(fault.op, fault.message, fault.notes) from None
+        return {
+            i: contents(tensors, arguments[i])
+            for i, tensors in enumerate(zip(*bound, strict=True))
+            if isinstance(tensors[0], Tensor)
+        }
+
+    def _tasks(self, launch: Launch, rank: int) -> Iterator[Task]:
+        for index in range(launch.cores):
+            core = Core(launch, rank, index)
+            yield Task(rank, core.timeline.name, self._steps(core))
+
+    def _steps(self, core: Core) -> Steps:
         try:
-            self._program.run(core, *arguments)
+            yield from self._program.run(core, *core.launch.arguments[core.rank]) or ()
             core.finish()
         except Fault as raised:
             fault, earlier = raised, core.flags.set_twice
@@ -70,5 +92,5 @@ class Simulator:
                 )
             op = fault.op or self._program.op_at(raised.__traceback__)
             raise SimulationError(
-                op, f"{fault.message} (on core {core.index})", fault.notes
+                op, f"{fault.message} (on {core.timeline.name})", fault.notes
             ) from None

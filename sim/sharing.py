@@ -4,73 +4,78 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from functools import cached_property
+from itertools import product
 
 import numpy as np
-from xdsl.ir import Operation
 
-from tileopt.dialects.diagnostics import name_of
+from tileopt.dialects.diagnostics import Place, name_of
 from tileopt.sim.faults import Fault
-from tileopt.sim.memory import Span, Storage
+from tileopt.sim.memory import Storage
 from tileopt.sim.numerics import Array
+from tileopt.sim.ordering import Ordering
+from tileopt.sim.timeline import Kind, Use
 
-Kind = Literal["reads", "writes", "adds to"]
-CACHE = -1
-"""Stands for the core of a read through a scalar cache, which no copy is coherent with."""
-
-
-class _Use(NamedTuple):
-    core: int
-    span: Span
-    op: Operation
+_COMPATIBLE: tuple[set[Kind], ...] = (
+    {"reads", "caches", "waits on"},
+    {"adds to"},
+    {"notifies", "waits on"},
+)
+"""Kinds of access that need no order between them."""
+_KINDS: tuple[Kind, ...] = ("writes", "adds to", "reads", "caches", "notifies", "waits on")
+_BATCH = 1 << 18
+"""About how many pairs of runs are compared at once."""
 
 
 @dataclass
 class _Runs:
     """Contiguous runs of bytes, each with the index of its use and that use's core."""
 
-    uses: list[_Use]
+    uses: list[Use]
     start: Array
     end: Array
     use: Array
     core: Array
 
+    @cached_property
+    def wait(self) -> Array:
+        return np.array([use.at.wait for use in self.uses])[self.use]
+
+    @cached_property
+    def published(self) -> Array:
+        return np.array([use.published for use in self.uses])[self.use]
+
 
 class Sharing:
     def __init__(self) -> None:
-        self._uses: dict[Storage, dict[Kind, list[_Use]]] = {}
+        self._uses: dict[Storage, dict[Kind, list[Use]]] = {}
 
-    def record(self, core: int, op: Operation, span: Span, kind: Kind) -> None:
-        if span.end > span.address:
-            uses = self._uses.setdefault(span.tensor.storage, {})
-            uses.setdefault(kind, []).append(_Use(core, span, op))
+    def record(self, use: Use) -> None:
+        if use.span.end > use.span.address:
+            self._uses.setdefault(use.span.tensor.storage, {}).setdefault(use.kind, []).append(use)
 
-    def check(self) -> None:
+    def check(self, ordering: Ordering, cores: int) -> None:
+        """`cores` is the count in one rank."""
         for uses in self._uses.values():
-            if uses.keys() == {"reads"}:
-                continue
-            runs: dict[Kind, _Runs] = {kind: _runs(found) for kind, found in uses.items()}
-            for first, second in _CONFLICTS:
-                if first in runs and second in runs:
-                    for a, b, byte in _clashes(runs[first], runs[second]):
-                        raise _race(a, first, b, second, byte)
+            conflicts = [
+                pair
+                for pair in product(filter(uses.__contains__, _KINDS), repeat=2)
+                if not any(kinds.issuperset(pair) for kinds in _COMPATIBLE)
+            ]
+            runs = {kind: _runs(found) for kind, found in uses.items() if conflicts}
+            for first, second in conflicts:
+                a, b, is_cached = runs[first], runs[second], "caches" in (first, second)
+                for i, j in _overlaps(a, b, is_cached):
+                    racing = np.arange(len(i)) if is_cached else _unordered(ordering, a, i, b, j)
+                    for k in racing:
+                        pair = a.uses[int(a.use[i[k]])], b.uses[int(b.use[j[k]])]
+                        raise _race(ordering, cores, *pair, int(b.start[j[k]]))
 
 
-_CONFLICTS: tuple[tuple[Kind, Kind], ...] = (
-    ("writes", "writes"),
-    ("writes", "reads"),
-    ("writes", "adds to"),
-    ("adds to", "reads"),
-    ("reads", "writes"),
-    ("adds to", "writes"),
-    ("reads", "adds to"),
-)
-
-
-def _runs(uses: list[_Use]) -> _Runs:
+def _runs(uses: list[Use]) -> _Runs:
     starts: list[Array] = []
     lengths: list[int] = []
-    for _, span, _ in uses:
+    for span in (use.span for use in uses):
         length, start = span.dtype.size, np.array([span.address])
         for stride, count in sorted(zip(span.strides, span.shape, strict=True)):
             if stride <= length:
@@ -83,12 +88,12 @@ def _runs(uses: list[_Use]) -> _Runs:
     start = np.concatenate(starts)
     order = np.argsort(start, kind="stable")
     start, use = start[order], use[order]
-    cores = np.array([found.core for found in uses])
+    cores = np.array([found.at.core for found in uses])
     return _Runs(uses, start, start + np.array(lengths)[use], use, cores[use])
 
 
-def _clashes(a: _Runs, b: _Runs) -> Iterator[tuple[_Use, _Use, int]]:
-    """Each run of `b` that starts within a run of `a` from another core.
+def _overlaps(a: _Runs, b: _Runs, own_too: bool) -> Iterator[tuple[Array, Array]]:
+    """Batches of pairs: a run of `a`, and a run of `b` from another core that starts within it.
 
     The runs of `b` that start within one of `a` are a range of the sorted order, and they are all
     one core's exactly when the core changes nowhere in that range.
@@ -96,17 +101,46 @@ def _clashes(a: _Runs, b: _Runs) -> Iterator[tuple[_Use, _Use, int]]:
     low, high = np.searchsorted(b.start, a.start), np.searchsorted(b.start, a.end)
     changes = np.cumsum(np.concatenate([[0], b.core[1:] != b.core[:-1]]))
     first, last = np.minimum(low, len(b.start) - 1), np.maximum(high - 1, 0)
-    foreign = (low < high) & ((b.core[first] != a.core) | (changes[last] != changes[first]))
-    for i in np.flatnonzero(foreign):
-        j = low[i] + np.argmax(b.core[low[i] : high[i]] != a.core[i])
-        yield a.uses[int(a.use[i])], b.uses[int(b.use[j])], int(b.start[j])
+    foreign = (b.core[first] != a.core) | (changes[last] != changes[first]) | own_too
+    if not (found := np.flatnonzero(foreign & (low < high))).size:
+        return
+    batches = np.cumsum((high - low)[found]) // _BATCH
+    for batch in np.split(found, np.flatnonzero(np.diff(batches)) + 1):
+        counts = high[batch] - low[batch]
+        i = np.repeat(batch, counts)
+        j = low[i] + np.arange(len(i)) - np.repeat(np.cumsum(counts) - counts, counts)
+        keep = (a.core[i] != b.core[j]) | own_too
+        yield i[keep], j[keep]
 
 
-def _race(a: _Use, does_a: Kind, b: _Use, does_b: Kind, byte: int) -> Fault:
-    if a.core == CACHE or (b.core != CACHE and a.core > b.core):
-        a, does_a, b, does_b = b, does_b, a, does_a
+def _unordered(ordering: Ordering, a: _Runs, i: Array, b: _Runs, j: Array) -> Array:
+    """The pairs of which neither starts after the other is known to be complete."""
+    a_first = ordering.clocks[b.wait[j], a.core[i]] >= a.published[i]
+    b_first = ordering.clocks[a.wait[i], b.core[j]] >= b.published[j]
+    return np.flatnonzero(~(a_first | b_first))
+
+
+def _race(ordering: Ordering, cores: int, a: Use, b: Use, byte: int) -> Fault:
+    between = "cores" if a.at.core // cores == b.at.core // cores else "ranks"
+    # Between ranks the error stands at the read, which is where a wait is missing.
+    a, b = sorted(
+        (a, b),
+        key=lambda x: (x.kind == "caches", between == "ranks" and x.kind == "reads", x.at.core),
+    )
     where = f"byte {byte} of {name_of(a.span.tensor.value)}"
-    message = f"race between cores: core {b.core} {does_b} {where}, which core {a.core} {does_a}"
-    if b.core == CACHE:
-        message = f"race: the scalar cache may hold a stale {where}, which core {a.core} {does_a}"
-    return Fault(message, [(a.op, f"core {a.core} {does_a} it here")], b.op)
+    if (owner := a.span.tensor.storage.rank) is not None:
+        where += f" on rank {owner}"
+    other = f"{a.timeline.name} {a.kind}"
+    notes: list[tuple[Place, str]] = [(a.op, f"{other} it here")]
+    if b.kind == "caches":
+        return Fault(f"race: the scalar cache may hold a stale {where}, which {other}", notes, b.op)
+    message = f"race between {between}: {b.timeline.name} {b.kind} {where}, which {other}"
+    for early, late in ((a, b), (b, a)):
+        if (seen := int(ordering.clocks[late.at.wait, early.at.core])) > early.at.notifies:
+            lacks = "a barrier on all pipes and a fence"
+            if early.pipe is None:
+                lacks, message = "a wait for the event", f"{message}, before its event completes"
+            text = f"{early.timeline.name} notifies here before that is complete"
+            notes.append((early.timeline.notifies[seen - 1], f"{text}; it needs {lacks} first"))
+            return Fault(message, notes, b.op)
+    return Fault(message + ", and no signal orders the two" * (between == "ranks"), notes, b.op)

@@ -18,14 +18,16 @@ from tileopt.dialects.kernel import target_of
 from tileopt.dialects.text import normalize, to_text
 from tileopt.emit.file import translate
 from tileopt.program import Source
+from tileopt.sim.arguments import require_ranks
 from tileopt.sim.run import Simulator
 
 
 class Kernel:
     """A compiled kernel. Get one from `compile`."""
 
-    def __init__(self, source: Source, module: ModuleOp, function: func.FuncOp):
+    def __init__(self, source: Source, module: ModuleOp, function: func.FuncOp, ranks: int | None):
         self._source, self._module, self._function = source, module, function
+        self._ranks = ranks
 
     @property
     def name(self) -> str:
@@ -65,7 +67,7 @@ class Kernel:
         The arrays that it writes are updated in place. After a `SimulationError` none has changed.
         """
         with self._source.quoted():
-            results = self._simulator.run(arguments)
+            results = self._simulator.run(arguments, ranks=self._ranks)
             changed = [i for i, result in results.items() if _differs(result, arguments[i])]
             for i in changed:
                 if not arguments[i].flags.writeable:
@@ -91,6 +93,7 @@ def compile(
     soc: str | None = None,
     cores: int | None = None,
     kernel: str | None = None,
+    ranks: int | None = None,
 ) -> Kernel:
     """Compile MLIR text, or the file at a path.
 
@@ -100,10 +103,12 @@ def compile(
         soc: the chip, as `--soc` names it.
         cores: how many times the kernel runs, in place of its `tile.cores`.
         kernel: which kernel to take, if the source has several.
+        ranks: how many devices a call simulates. Every array then has a leading rank axis.
 
     Raises:
         CompileError: the source does not parse, verify or lower.
     """
+    require_ranks(ranks)
     if isinstance(source, str) and ("\n" in source or not source.endswith(".mlir")):
         text = Source("<string>", normalize(source))
     else:
@@ -113,4 +118,4 @@ def compile(
         function = program.select(module, text, kernel)
         if target is not None:
             program.lower(module, target)
-    return Kernel(text, module, function)
+    return Kernel(text, module, function, ranks)

@@ -18,7 +18,7 @@ from xdsl.ir import SSAValue
 from tileopt import program
 from tileopt.dialects.diagnostics import SimulationError
 from tileopt.dialects.types import is_buffer
-from tileopt.sim.arguments import label, require_count
+from tileopt.sim.arguments import label, require_count, require_ranks
 from tileopt.tools.shell import UsageError, make_parser, read_source, run_command, write_output
 
 
@@ -51,6 +51,10 @@ def _argument(kernel: func.FuncOp, argument: SSAValue, position: int, word: str)
 
 
 def _main(options: argparse.Namespace) -> int:
+    try:
+        require_ranks(options.ranks)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
     source = read_source(options.input)
     words: list[str] = options.arguments
     if options.output and os.path.exists(options.output):
@@ -66,7 +70,7 @@ def _main(options: argparse.Namespace) -> int:
             raise UsageError(error.message) from None
         pairs = enumerate(zip(kernel.body.block.args, words, strict=True))
         arguments = [_argument(kernel, argument, i, word) for i, (argument, word) in pairs]
-        results = program.simulator(module, kernel).run(arguments)
+        results = program.simulator(module, kernel).run(arguments, ranks=options.ranks)
     if options.output:
         archive = io.BytesIO()
         arrays: dict[str, Any] = {f"arg{position}": array for position, array in results.items()}
@@ -82,6 +86,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("arguments", nargs="*", metavar="ARG", help="a .npy file for a memref, or a scalar's value")
     add("-o", dest="output", metavar="FILE", help="a .npz for every memref afterwards: arg0, ...")
     add("--kernel", metavar="NAME", help="which kernel to run, if there are several")
+    add("--ranks", type=int, metavar="N", help="run on N devices; arrays gain a leading rank axis")
     # argparse takes only plain decimals for negative numbers, and would read -1e-5 as an option.
     negative = re.compile(r"-(\.?\d|inf|nan)", re.I)
     parser._negative_number_matcher = negative  # pyright: ignore[reportPrivateUsage]
