@@ -130,7 +130,9 @@ def _alloc(op: memref.AllocOp) -> None:
         buffer.bytes <= MAX_BUFFER_BYTES,
         f"{buffer} has {buffer.bytes} bytes, and the limit for a tile is {MAX_BUFFER_BYTES}",
     )
-    capacity = chip_of(op).memories[buffer.memory]
+    chip = chip_of(op)
+    require(buffer.memory in chip.memories, f"{buffer.memory} is not supported on {chip.name}")
+    capacity = chip.memories[buffer.memory]
     if (address := address_of(op)) is not None:
         require(
             address % capacity.alignment == 0,

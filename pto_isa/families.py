@@ -51,10 +51,11 @@ def _memories(ub: int, l1: int, l0c: int, reserve: int = 0) -> dict[Memory, Capa
     }
 
 
+_TABLES = {Memory.BT: Capacity(KIB, 64), Memory.FB: Capacity(2 * KIB, 128)}
 _FIXPIPE = ((Memory.L0C, Memory.GM), (Memory.L0C, Memory.L1))
 
 # 8 KiB of scratch for AscendC's own calls follows the usable UB.
-A2 = Family("A2", 2201, "dav-2201", _memories(184, 512, 128, reserve=256))
+A2 = Family("A2", 2201, "dav-2201", _memories(184, 512, 128, reserve=256) | _TABLES)
 A3 = Family("A3", 2201, "dav-2201", A2.memories)
 ASCEND_950 = Family(
     "Ascend950",

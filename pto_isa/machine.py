@@ -21,6 +21,10 @@ class Memory(StrEnum):
     L0A = "l0a"
     L0B = "l0b"
     L0C = "l0c"
+    BT = "bt"
+    """The bias table."""
+    FB = "fb"
+    """The fixpipe's buffer of scales."""
 
     @property
     def unit(self) -> Unit | None:

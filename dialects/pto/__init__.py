@@ -10,7 +10,9 @@ from tileopt.dialects.pto import (
     comm_types,
     conversion,
     elementwise,
+    matrix,
     memory,
+    moves,
     rearrangement,
     reduction,
     selection,
@@ -22,6 +24,8 @@ from tileopt.dialects.pto.types import PartitionViewType, TileType
 from tileopt.dialects.pto.views import ViewGlobalOp, ViewTileOp
 
 _FAMILIES = (
+    matrix,
+    moves,
     broadcast,
     conversion,
     rearrangement,

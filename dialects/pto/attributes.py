@@ -59,5 +59,14 @@ PipeAttr = words("pipe", (f"PIPE_{pipe}" for pipe in (*Pipe, "ALL")))
 EventAttr = words("event", (f"EVENT_ID{number}" for number in range(8)))
 LayoutAttr = words("layout", ("nd", "dn", "nz"))
 AtomicTypeAttr = words("atomic_type", ("atomic_none", "atomic_add"), opaque=True)
+ReluPreModeAttr = words("relu_pre_mode", ("no_relu", "normal_relu"), opaque=True)
+StorePhaseAttr = words("st_phase", ("unspecified", "partial", "final"), opaque=True)
 
-ATTRIBUTES = (PipeAttr, EventAttr, LayoutAttr, AtomicTypeAttr)
+ATTRIBUTES = (
+    AtomicTypeAttr,
+    ReluPreModeAttr,
+    StorePhaseAttr,
+    PipeAttr,
+    EventAttr,
+    LayoutAttr,
+)

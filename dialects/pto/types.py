@@ -28,6 +28,8 @@ LOCATIONS = {
     "left": Memory.L0A,
     "right": Memory.L0B,
     "acc": Memory.L0C,
+    "bias": Memory.BT,
+    "scaling": Memory.FB,
 }
 _FRACTALS: dict[Fractal, tuple[Order, Order]] = {
     Fractal.NZ: ("col_major", "row_major"),

@@ -7,7 +7,7 @@ from tileopt.dialects.pto.spec import Form, Instruction, InstructionOp
 from tileopt.dialects.pto.sync import BarrierOp, FlagOp
 from tileopt.dialects.pto.views import ViewGlobalOp, ViewTileOp
 from tileopt.sim.buffers import Action
-from tileopt.sim.pto import elementwise, memory
+from tileopt.sim.pto import elementwise, matrix, memory, moves
 from tileopt.sim.pto.instructions import Semantics, instruction_action
 from tileopt.sim.pto.sync import sync_action
 from tileopt.sim.pto.tiles import view_global, view_tile
@@ -15,6 +15,8 @@ from tileopt.sim.pto.tiles import view_global, view_tile
 SEMANTICS: dict[str, Semantics] = {
     **elementwise.SEMANTICS,
     **memory.SEMANTICS,
+    **moves.SEMANTICS,
+    **matrix.SEMANTICS,
 }
 
 
