@@ -34,6 +34,7 @@ from tileopt.passes.ascendc import (
     shaping,
     sorting,
 )
+from tileopt.passes.ascendc.driver import Copies, by_path, convert, copy_in_ub
 from tileopt.passes.ascendc.lowering import Lower, Lowering
 from tileopt.passes.ascendc.moves import move
 from tileopt.passes.ascendc.view import View
@@ -55,15 +56,10 @@ COMPUTE: dict[str, Lower] = {
 }
 
 
-def _copy_in_ub(b: Lowering, op: CopyOp) -> None:
-    dst = b.view(op.dst)
-    move(b, dst, b.view(op.src).with_rank(len(dst.shape)))
-
-
-COPIES: dict[tuple[Memory, Memory], Callable[[Lowering, CopyOp], None]] = {
+COPIES: Copies[Lowering] = {
     (Memory.GM, Memory.UB): dma.load,
     (Memory.UB, Memory.GM): dma.store,
-    (Memory.UB, Memory.UB): _copy_in_ub,
+    (Memory.UB, Memory.UB): copy_in_ub,
     (Memory.GM, Memory.L1): cube_copies.load_l1,
     (Memory.GM, Memory.L0A): packed.load,
     (Memory.GM, Memory.L0B): packed.load,
@@ -73,25 +69,6 @@ COPIES: dict[tuple[Memory, Memory], Callable[[Lowering, CopyOp], None]] = {
     (Memory.L0C, Memory.GM): cube_copies.store_l0c,
     (Memory.L0C, Memory.L1): cube_copies.l0c_to_l1,
 }
-
-
-def _copy(b: Lowering, op: CopyOp) -> None:
-    path = buffer_of(op.src).memory, buffer_of(op.dst).memory
-    if path not in COPIES:
-        raise b.refuse(f"a copy from {path[0]} to {path[1]} is not supported")
-    COPIES[path](b, op)
-
-
-def _element(b: Lowering, op: memref.LoadOp | memref.StoreOp) -> None:
-    point = [b.symbols.of(index) for index in op.indices]
-    if buffer_of(op.memref).memory is Memory.GM:
-        element = b.gm_view(b.window(op.memref).part(point, [1] * len(point)))
-    else:
-        element = b.view(op.memref).at(point)
-    if isinstance(op, memref.StoreOp):
-        b.store(op.value, element)
-    else:
-        op.res.replace_all_uses_with(b.load(element))
 
 
 def _call(b: Lowering, op: CallOp) -> None:
@@ -125,27 +102,13 @@ def _lowering_of(op: Operation) -> Callable[[Lowering, Any], object] | None:
         case ComputeOp():
             return COMPUTE[op.spec.name]
         case CopyOp():
-            return _copy
-        case memref.LoadOp() | memref.StoreOp():
-            return _element
+            return by_path(COPIES)
         case CoreIdOp() | CoreCountOp():
             return _core_query
         case CallOp():
             return _call
         case _:
             return None
-
-
-def _overread(b: Lowering, ops: list[Operation]) -> set[Operation]:
-    """The L1 allocations that a load reads from a row within a fractal, and so past their end."""
-    sources = (op.src for op in ops if isinstance(op, CopyOp))
-    windows = (b.window(src) for src in sources if buffer_of(src).memory is Memory.L1)
-    return {
-        w.root.owner
-        for w in windows
-        if isinstance(w.root.owner, Operation) and len(w.origin) > 1
-        if not divides(square(w.buffer.dtype), w.origin[-2])
-    }
 
 
 @dataclass(frozen=True)
@@ -157,35 +120,5 @@ class ConvertToAscendC(KernelPass):
     def run(self, kernel: func.FuncOp) -> None:
         if target_of(kernel) is not None:
             return
-        if LEGAL not in kernel.attributes:
-            raise CompileError(kernel, "run --legalize-tiles before converting to a target")
-        b, ops = Lowering(kernel), walk(kernel)
-        overread = _overread(b, ops)
-        for op in ops:
-            b.at(op)
-            if isinstance(op, memref.AllocOp):
-                buffer = buffer_of(op.memref)
-                spare = square(buffer.dtype) * buffer.dtype.block * (op in overread)
-                flat = Buffer(buffer.memory, buffer.dtype, (buffer.elements + spare,))
-                b.flat[op.memref] = b.alloc(flat, op.memref.name_hint)
-                b.created[-1].attributes |= op.attributes
-            elif (lower := _lowering_of(op)) is not None:
-                lower(b, op)
-                b.used.update(map(root_of, filter(is_buffer, op.operands)))
-                erase(op)
-            elif not is_view(op):
-                _keep(b, op)
-        tidy(kernel)
-        del kernel.attributes[LEGAL]
-        kernel.attributes[TARGET] = StringAttr("ascendc")
+        convert(Lowering(kernel), "ascendc", _lowering_of)
         check_available(kernel)
-
-
-def _keep(b: Lowering, op: Operation) -> None:
-    """An op of another dialect stays. Its tiles become flat buffers, so they must be whole."""
-    for position, operand in enumerate(op.operands):
-        if operand in b.flat:
-            op.operands[position] = b.flat[operand]
-            b.used.add(operand)
-        elif is_buffer(operand) and root_of(operand) in b.flat:
-            raise CompileError(op, f"{op.name} on a view of a tile is not supported")

@@ -16,6 +16,7 @@ from tileopt.passes.bind_addresses import BindAddresses
 from tileopt.passes.bind_to_pipe import BindToPipe
 from tileopt.passes.convert_to_ascendc import ConvertToAscendC
 from tileopt.passes.convert_to_c_api import ConvertToCApi
+from tileopt.passes.convert_to_pto import ConvertToPto, ExpandWhatPtoLacks
 from tileopt.passes.expand_tiles import ExpandTiles
 from tileopt.passes.insert_sync import InsertSync
 from tileopt.passes.legalize_tiles import LegalizeTiles
@@ -67,6 +68,9 @@ class LowerToPto(Pipeline):
 
     name = "lower-to-pto"
     STAGES = (
+        ExpandWhatPtoLacks,
+        LegalizeTiles,
+        ConvertToPto,
         PlaceBuffers,
         InsertSync,
     )
@@ -81,4 +85,4 @@ PIPELINES: dict[str, type[Pipeline]] = {
 
 PASSES: dict[str, type[ModulePass]] = {
     stage.name: stage for pipeline in PIPELINES.values() for stage in (pipeline, *pipeline.STAGES)
-}
+} | {ExpandTiles.name: ExpandTiles}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tileopt.dialects.call import Setting
@@ -27,11 +27,11 @@ from tileopt.passes.ascendc.moves import readable, staged, writable
 from tileopt.passes.ascendc.view import View, squeeze
 from tileopt.pto_isa.machine import BLOCK
 
-_MAX_ROWS = 4095
+MAX_ROWS = 4095
 
 
 @dataclass(frozen=True)
-class _Rows:
+class Rows:
     """A clipped window as rows that are contiguous in GM, if need be of one element each."""
 
     window: Clipped
@@ -40,10 +40,10 @@ class _Rows:
     add_axis: bool
 
     @staticmethod
-    def of(b: Lowering, window: Clipped) -> _Rows:
+    def of(b: Lowering, window: Clipped) -> Rows:
         gm = b.gm_view(window.whole)
         axes = [axis for axis, size in enumerate(gm.shape) if size != 1]
-        return _Rows(window, axes, not axes or gm.strides[axes[-1]] != 1)
+        return Rows(window, axes, not axes or gm.strides[axes[-1]] != 1)
 
     def arrange(self, view: View) -> View:
         view = view.with_rank(len(self.window.skip)).permuted(self.axes)
@@ -66,36 +66,43 @@ class _Rows:
 
 def load(b: Lowering, op: CopyOp) -> None:
     tile = b.view(op.dst)
-    rows = _Rows.of(b, clip(b, op.src, gm_offsets(b, op), tile.shape))
+    rows = Rows.of(b, clip(b, op.src, gm_offsets(b, op), tile.shape))
     window, tile = rows.window, rows.arrange(tile)
     if b.holds_nothing(op.dst) and not (rows.add_axis and rows.axes):
         tile = replace(tile, slack=True)
     pad = 0 if op.pad is None else b.scalar(op.pad, tile.dtype)
     if tile.dtype.bits == 64 and pad != 0:
         raise b.refuse("a pad other than zero is not supported for 64-bit types")
-    merges = window.is_whole is True and _merged(tile, rows.arrange(b.gm_view(window.whole)))
+    merges = window.is_whole is True and merged_rows(tile, rows.arrange(b.gm_view(window.whole)))
     with writable(b, tile, (merges[0] if merges else tile).whole_blocks) as ub:
         for is_whole in b.branch(window.is_whole):
             if is_whole:
-                _transfer(b, *_merged(ub, rows.arrange(b.gm_view(window.whole))), load=True)
+                _transfer(b, *merged_rows(ub, rows.arrange(b.gm_view(window.whole))), load=True)
                 continue
             fill(b, ub, pad)
             for _ in b.when(rows.exists):
                 part, gm = rows.valid_part(ub), rows.arrange(b.gm_view(window.valid))
                 if part.cols == ub.cols:
-                    _transfer(b, *_merged(part, gm), load=True)
+                    _transfer(b, *merged_rows(part, gm), load=True)
                     continue
                 left = part.offset % part.dtype.block
                 _transfer(b, _from(part, -left), gm, load=True, left=left, pad=pad)
 
 
 def store(b: Lowering, op: CopyOp) -> None:
+    for ub, gm in stored_rows(b, op):
+        with store_mode(b, op):
+            _transfer(b, ub, gm, load=False)
+
+
+def stored_rows(b: Lowering, op: CopyOp) -> Iterator[tuple[View, View]]:
+    """Aligned rows and their places in GM, which together make up a store."""
     tile = b.view(op.src)
-    rows = _Rows.of(b, clip(b, op.dst, gm_offsets(b, op), tile.shape))
+    rows = Rows.of(b, clip(b, op.dst, gm_offsets(b, op), tile.shape))
     tile = rows.arrange(tile)
     for _ in b.when(rows.exists):
         gm = rows.arrange(b.gm_view(rows.window.valid))
-        ub, merged_gm = _merged(rows.valid_part(tile), gm)
+        ub, merged_gm = merged_rows(rows.valid_part(tile), gm)
         if ub.aligned:
             pieces = [(True, ub, merged_gm)]
         else:
@@ -113,12 +120,10 @@ def store(b: Lowering, op: CopyOp) -> None:
             ]
         for needed, source, target in pieces:
             for _ in b.when(needed):
-                source = source if source.aligned else staged(b, source)
-                with store_mode(b, op):
-                    _transfer(b, source, target, load=False)
+                yield readable(b, source), target
 
 
-def _merged(ub: View, gm: View) -> Sequence[View]:
+def merged_rows(ub: View, gm: View) -> Sequence[View]:
     """The views with contiguous rows joined, if a copy can still take them."""
     joined = squeeze(ub, gm)
     return joined if joined[1].strides[-1] == 1 and joined[0].aligned else (ub, gm)
@@ -150,7 +155,7 @@ def _transfer(
     if highest(gm.shape[-2]) <= 1:
         ub_gap = gm_gap = 0
     for point in b.loops(gm.shape[:-2]):
-        for row, count in b.chunks(gm.shape[-2], _MAX_ROWS, "row"):
+        for row, count in b.chunks(gm.shape[-2], MAX_ROWS, "row"):
             order = 1 if load else -1
             tensors = (ub.at((*point, row)), gm.at((*point, row)))[::order]
             if whole and ub_gap == 0 and gm_gap == 0:

@@ -56,7 +56,7 @@ def _scalar_of(b: Lowering, op: ComputeOp, dtype: DType) -> dict[str, Setting]:
     return {"scalar": scalars[-1]} if scalars else {}
 
 
-def _basic(call: str, scalar_call: str | None = None) -> Lower:
+def basic(call: str, scalar_call: str | None = None) -> Lower:
     def lower(b: Lowering, op: ComputeOp) -> None:
         dtype = _working_type(op)
         scalar = _scalar_of(b, op, dtype)
@@ -135,15 +135,15 @@ _SAME_NAME = (
 )
 
 LOWERINGS: dict[str, Lower] = {
-    **{name: _basic(name, f"{name}s") for name in ("add", "mul", "max", "min")},
-    **{name: _basic(name) for name in ("sub", *_SAME_NAME)},
-    **{f"bitwise_{name}": _basic(name) for name in ("and", "or", "not")},
+    **{name: basic(name, f"{name}s") for name in ("add", "mul", "max", "min")},
+    **{name: basic(name) for name in ("sub", *_SAME_NAME)},
+    **{f"bitwise_{name}": basic(name) for name in ("and", "or", "not")},
     **{
         name: _library(name)
         for name in ("sigmoid", "sin", "cos", "round", "clamp_min", "clamp_max")
     },
-    "bitwise_lshift": _basic("shift_left"),
-    "bitwise_rshift": _basic("shift_right"),
+    "bitwise_lshift": basic("shift_left"),
+    "bitwise_rshift": basic("shift_right"),
     "bitwise_xor": _library("xor"),
     "pow": _library("power"),
     "cast": _cast,

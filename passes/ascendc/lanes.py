@@ -40,6 +40,9 @@ def lanewise(b: Lowering, name: str, *views: View, **settings: Setting) -> None:
     own where that takes fewer calls or the pitch is too large for the repeat stride.
     """
     merged = _with_padding(squeeze(*views))
+    if b.TAKES_ROWS:
+        b.call(name, *merged, **settings)
+        return
     *outer, cols = merged[0].shape
     lanes = min(view.dtype.lanes for view in merged)
     pitches = [view.strides[-2] // view.dtype.block for view in merged] if outer else []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import inf, prod
-from typing import Any
+from typing import Any, ClassVar
 
 from xdsl.dialects import func, memref
 from xdsl.ir import SSAValue
@@ -30,6 +30,11 @@ ScalarValue = Number | SSAValue
 
 
 class Lowering(Builder):
+    """Builds AscendC calls. Another target shares the lowerings by giving `call` its own form."""
+
+    TAKES_ROWS: ClassVar[bool] = False
+    """Whether an elementwise call with no `count` covers its views, whatever their pitches."""
+
     def __init__(self, kernel: func.FuncOp):
         super().__init__(kernel)
         self.flat: dict[SSAValue, SSAValue] = {}

@@ -39,6 +39,8 @@ def _move_aligned(b: Lowering, dst: View, src: View) -> None:
     gaps = [view.strides[-2] // block - blocks for view in (src, dst) if len(view.shape) > 1]
     if dst.whole_blocks and not gaps:
         b.call("data_copy", dst, src, count=blocks * block)
+    elif dst.whole_blocks and b.TAKES_ROWS:
+        b.call("data_copy", dst, src)
     elif dst.whole_blocks and all(lowest(gap) >= 0 for gap in gaps):
         for point in b.loops(dst.shape[:-2]):
             for row, rows in b.chunks(dst.shape[-2], 4095, "row"):

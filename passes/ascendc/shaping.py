@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from math import inf
 
@@ -16,7 +17,7 @@ from tileopt.passes.ascendc.view import View, squeeze
 from tileopt.pto_isa.dtypes import HALF_AND_FLOAT, I16
 from tileopt.pto_isa.scratch import broadcast_scratch, reduce_scratch
 
-_IDENTITY = {"Sum": 0.0, "Max": -inf, "Min": inf}
+IDENTITY = {"Sum": 0.0, "Max": -inf, "Min": inf}
 
 
 def _is_plain(matrix: View) -> bool:
@@ -27,10 +28,15 @@ def _is_plain(matrix: View) -> bool:
     return matrix.aligned and (rows == 1 or matrix.strides[0] == round_up(cols, matrix.dtype.block))
 
 
-def _broadcast(b: Lowering, op: ComputeOp) -> None:
+def broadcast_views(b: Lowering, op: ComputeOp) -> list[View]:
+    """The output, and the input in its shape."""
     out = b.view(op.out)
     axes = broadcast_axes(buffer_of(op.ins[0]).shape, buffer_of(op.out).shape)
-    dst, src = squeeze(out, b.view(op.ins[0]).permuted(axes, out.shape))
+    return squeeze(out, b.view(op.ins[0]).permuted(axes, out.shape))
+
+
+def _broadcast(b: Lowering, op: ComputeOp) -> None:
+    dst, src = broadcast_views(b, op)
     repeats = [stride == 0 for stride in src.strides]
     suits = op.dtype in HALF_AND_FLOAT and repeats in ([True, False], [False, True])
     if not suits or not _is_plain(dst) or not dst.whole_blocks:
@@ -67,25 +73,31 @@ def _transpose(b: Lowering, op: ComputeOp) -> None:
         b.call("transpose", dst.at(point).retyped(dtype), src.at(point).retyped(dtype))
 
 
+def reduced_matrices(b: Lowering, op: ComputeOp) -> Iterator[tuple[View, View, bool]]:
+    """Each line of the output, the matrix that gives it, and whether its rows are reduced."""
+    src, dst = b.view(op.ins[0]), b.view(op.out)
+    dim: int = op.options["dim"] % len(src.shape)
+    others = [axis for axis in range(len(src.shape)) if axis != dim]
+    depth, step = src.shape[dim], src.strides[dim]
+    dst = dst.permuted(others) if len(dst.shape) == len(src.shape) else dst
+    dst, first = squeeze(dst, src.permuted(others))
+    along_rows = all(size == 1 for size in src.shape[dim + 1 :])
+    for point in b.loops(dst.shape[:-1]):
+        line = first.at(point)
+        if depth == 1:
+            move(b, dst.at(point), line)
+            continue
+        shape, strides = (line.cols, depth), (0 if line.cols == 1 else line.strides[0], step)
+        if not along_rows:
+            shape, strides = shape[::-1], strides[::-1]
+        matrix = replace(line, shape=shape, strides=strides)
+        yield dst.at(point), matrix, along_rows
+
+
 def _reduce(kind: str) -> Lower:
     def lower(b: Lowering, op: ComputeOp) -> None:
-        src, dst = b.view(op.ins[0]), b.view(op.out)
-        dim: int = op.options["dim"] % len(src.shape)
-        others = [axis for axis in range(len(src.shape)) if axis != dim]
-        depth, step = src.shape[dim], src.strides[dim]
-        dst = dst.permuted(others) if len(dst.shape) == len(src.shape) else dst
-        dst, first = squeeze(dst, src.permuted(others))
-        along_rows = all(size == 1 for size in src.shape[dim + 1 :])
-        for point in b.loops(dst.shape[:-1]):
-            line = first.at(point)
-            if depth == 1:
-                move(b, dst.at(point), line)
-                continue
-            shape, strides = (line.cols, depth), (0 if line.cols == 1 else line.strides[0], step)
-            if not along_rows:
-                shape, strides = shape[::-1], strides[::-1]
-            matrix = replace(line, shape=shape, strides=strides)
-            _reduce_matrix(b, kind, "AR" if along_rows else "RA", dst.at(point), matrix)
+        for dst, matrix, along_rows in reduced_matrices(b, op):
+            _reduce_matrix(b, kind, "AR" if along_rows else "RA", dst, matrix)
 
     return lower
 
@@ -95,7 +107,7 @@ def _reduce_matrix(b: Lowering, kind: str, pattern: str, dst: View, matrix: View
     if not _is_plain(matrix):
         plain = b.temp(matrix.dtype, (rows, cols), "staged")
         if matrix.shape != (rows, cols):
-            fill(b, plain, _IDENTITY[kind])
+            fill(b, plain, IDENTITY[kind])
         move(b, plain.narrow(0, 0, matrix.shape[0]).narrow(1, 0, matrix.cols), matrix)
         matrix = plain
     tmp = b.scratch(reduce_scratch(kind, pattern, matrix.dtype, rows, cols), "reduce_tmp")
@@ -107,5 +119,5 @@ def _reduce_matrix(b: Lowering, kind: str, pattern: str, dst: View, matrix: View
 LOWERINGS: dict[str, Lower] = {
     "broadcast": _broadcast,
     "transpose": _transpose,
-    **{f"reduce_{kind.lower()}": _reduce(kind) for kind in _IDENTITY},
+    **{f"reduce_{kind.lower()}": _reduce(kind) for kind in IDENTITY},
 }

@@ -1,0 +1,104 @@
+"""Takes a legal kernel to flat buffers, and each of its ops to a target's lowering of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Operation
+
+from tileopt.dialects.diagnostics import CompileError
+from tileopt.dialects.effects import is_view, root_of
+from tileopt.dialects.kernel import LEGAL, TARGET, walk
+from tileopt.dialects.tile import CopyOp
+from tileopt.dialects.types import Buffer, buffer_of, is_buffer
+from tileopt.passes.algorithms.expr import divides
+from tileopt.passes.ascendc.lowering import Lowering
+from tileopt.passes.ascendc.moves import move
+from tileopt.passes.builder import erase
+from tileopt.passes.kernel_pass import tidy
+from tileopt.pto_isa.fractals import square
+from tileopt.pto_isa.machine import Memory
+
+B = TypeVar("B", bound=Lowering)
+Copies = dict[tuple[Memory, Memory], Callable[[B, CopyOp], None]]
+"""The lowering of a copy, by the memories of its source and its destination."""
+
+
+def convert(
+    b: B, target: str, lowering_of: Callable[[Operation], Callable[[B, Any], object] | None]
+) -> None:
+    """Replace each op that has a lowering. The others stay, on the flat buffers."""
+    kernel, ops = b.kernel, walk(b.kernel)
+    if LEGAL not in kernel.attributes:
+        raise CompileError(kernel, "run --legalize-tiles before converting to a target")
+    overread = _overread(b, ops)
+    for op in ops:
+        b.at(op)
+        lower = _element if isinstance(op, memref.LoadOp | memref.StoreOp) else lowering_of(op)
+        if isinstance(op, memref.AllocOp):
+            buffer = buffer_of(op.memref)
+            spare = square(buffer.dtype) * buffer.dtype.block * (op in overread)
+            flat = Buffer(buffer.memory, buffer.dtype, (buffer.elements + spare,))
+            b.flat[op.memref] = b.alloc(flat, op.memref.name_hint)
+            b.created[-1].attributes |= op.attributes
+        elif lower is not None:
+            lower(b, op)
+            b.used.update(map(root_of, filter(is_buffer, op.operands)))
+            erase(op)
+        elif not is_view(op):
+            _keep(b, op)
+    tidy(kernel)
+    del kernel.attributes[LEGAL]
+    kernel.attributes[TARGET] = StringAttr(target)
+
+
+def by_path(copies: Copies[B], where: str = "") -> Callable[[B, CopyOp], None]:
+    def lower(b: B, op: CopyOp) -> None:
+        path = buffer_of(op.src).memory, buffer_of(op.dst).memory
+        if path not in copies:
+            raise b.refuse(f"a copy from {path[0]} to {path[1]} is not supported{where}")
+        copies[path](b, op)
+
+    return lower
+
+
+def copy_in_ub(b: Lowering, op: CopyOp) -> None:
+    dst = b.view(op.dst)
+    move(b, dst, b.view(op.src).with_rank(len(dst.shape)))
+
+
+def _element(b: Lowering, op: memref.LoadOp | memref.StoreOp) -> None:
+    point = [b.symbols.of(index) for index in op.indices]
+    if buffer_of(op.memref).memory is Memory.GM:
+        element = b.gm_view(b.window(op.memref).part(point, [1] * len(point)))
+    else:
+        element = b.view(op.memref).at(point)
+    if isinstance(op, memref.StoreOp):
+        b.store(op.value, element)
+    else:
+        op.res.replace_all_uses_with(b.load(element))
+
+
+def _overread(b: Lowering, ops: list[Operation]) -> set[Operation]:
+    """The L1 allocations that a load reads from a row within a fractal, and so past their end."""
+    sources = (op.src for op in ops if isinstance(op, CopyOp))
+    windows = (b.window(src) for src in sources if buffer_of(src).memory is Memory.L1)
+    return {
+        w.root.owner
+        for w in windows
+        if isinstance(w.root.owner, Operation) and len(w.origin) > 1
+        if not divides(square(w.buffer.dtype), w.origin[-2])
+    }
+
+
+def _keep(b: Lowering, op: Operation) -> None:
+    """An op of another dialect stays. Its tiles become flat buffers, so they must be whole."""
+    for position, operand in enumerate(op.operands):
+        if operand in b.flat:
+            op.operands[position] = b.flat[operand]
+            b.used.add(operand)
+        elif is_buffer(operand) and root_of(operand) in b.flat:
+            raise CompileError(op, f"{op.name} on a view of a tile is not supported")

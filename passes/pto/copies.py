@@ -1,0 +1,113 @@
+"""Lowers copies between GM and UB to TLOAD and TSTORE.
+
+A load writes the rest of each row's last block, and on PTO's CPU back end it clears the tile's
+whole capacity. So it only goes to rows that own all of that, and padding is written after it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tileopt.dialects.tile import CopyOp
+from tileopt.dialects.types import buffer_of
+from tileopt.passes.algorithms.expr import assume, highest, less, minimum, round_up
+from tileopt.passes.ascendc.clipping import clip, gm_offsets
+from tileopt.passes.ascendc.dma import MAX_ROWS, Rows, merged_rows, stored_rows
+from tileopt.passes.ascendc.elementwise import fill
+from tileopt.passes.ascendc.lowering import ScalarValue
+from tileopt.passes.ascendc.moves import move, writable
+from tileopt.passes.ascendc.view import View
+from tileopt.passes.pto.lowering import PtoLowering, has_pitch, pitch_of
+
+
+def load(b: PtoLowering, op: CopyOp) -> None:
+    tile = b.view(op.dst)
+    rows = Rows.of(b, clip(b, op.src, gm_offsets(b, op), tile.shape))
+    window, tile = rows.window, rows.arrange(tile)
+    is_fresh = b.holds_nothing(op.dst)
+    if is_fresh and not (rows.add_axis and rows.axes):
+        tile = replace(tile, slack=True)
+    pad = 0 if op.pad is None else b.scalar(op.pad, tile.dtype)
+    for is_whole in b.branch(window.is_whole):
+        if is_whole:
+            ub, gm = merged_rows(tile, rows.arrange(b.gm_view(window.whole)))
+            with writable(b, ub, _owns_capacity(ub, is_fresh)) as out:
+                _load_rows(b, out, gm)
+            continue
+        with writable(b, tile, _owns_capacity(tile, is_fresh)) as ub:
+            _load_clipped(b, rows, ub, pad)
+
+
+def _owns_capacity(ub: View, is_fresh: bool) -> bool:
+    """Whether the tiles that cover `ub` hold nothing else that matters."""
+    if not ub.whole_blocks:
+        return False
+    *outer, cols = ub.shape
+    height = outer[-1] if outer else 1
+    if isinstance(cols, int) and isinstance(height, int):
+        if height == 1 or ub.strides[-2] == round_up(cols, ub.dtype.block):
+            return True
+    end = sum((highest(n) - 1) * highest(s) for n, s in zip(outer, ub.strides, strict=False))
+    room = buffer_of(ub.buffer).bytes // ub.dtype.size
+    is_inside = highest(ub.offset) + end + pitch_of(ub) <= room
+    return is_fresh and is_inside and len(outer) < 2
+
+
+def _load_clipped(b: PtoLowering, rows: Rows, ub: View, pad: ScalarValue) -> None:
+    part = rows.valid_part(ub)
+    for exists in b.branch(rows.exists):
+        if not exists:
+            fill(b, ub, pad)
+            continue
+        gm = rows.arrange(b.gm_view(rows.window.valid))
+        if part.offset == ub.offset:
+            _load_rows(b, *(merged_rows(part, gm) if part.cols == ub.cols else (part, gm)))
+            _pad_beyond(b, ub, part, pad)
+            continue
+        fill(b, ub, pad)
+        loaded = b.temp(ub.dtype, part.shape, "staged")
+        _load_rows(b, loaded, gm)
+        move(b, replace(part, slack=False), loaded)
+
+
+def _pad_beyond(b: PtoLowering, ub: View, corner: View, pad: ScalarValue) -> None:
+    """Fill all of `ub` but its leading corner. The scalar unit fills out a block that is begun."""
+    for axis, count in enumerate(corner.shape[:-1]):
+        for _ in b.when(less(count, extent := ub.shape[axis])):
+            fill(b, ub.narrow(axis, count, assume(extent - count, 0, highest(extent))), pad)
+        ub = ub.narrow(axis, 0, count)
+    block, cols = ub.dtype.block, corner.cols
+    for _ in b.when(less(cols, ub.cols)):
+        start = round_up(cols, block)
+        begun = ub.narrow(-1, cols, assume(minimum(start, ub.cols) - cols, 0, block - 1))
+        for point in b.loops(begun.shape):
+            b.store(b.number(pad, ub.dtype), begun.at(point))
+        for _ in b.when(less(start, ub.cols)):
+            rest = ub.narrow(-1, start, assume(ub.cols - start, 0, highest(ub.cols)))
+            fill(b, replace(rest, slack=True), pad)
+
+
+def _load_rows(b: PtoLowering, ub: View, gm: View) -> None:
+    for tile, tensor in _transfers(b, ub, gm):
+        b.emit("tload", [tensor], tile)
+
+
+def store(b: PtoLowering, op: CopyOp) -> None:
+    options = {} if op.atomic_add is None else {"atomicType": "atomic_add"}
+    for ub, gm in stored_rows(b, op):
+        for tile, tensor in _transfers(b, ub, gm):
+            b.emit("tstore", [tile], tensor, **options)
+
+
+def _transfers(b: PtoLowering, ub: View, gm: View) -> Iterator[tuple[View, View]]:
+    """Rows or matrices of one shape, none empty, that cover aligned rows and their places in GM."""
+    ub = replace(ub, shape=gm.shape)
+    if not has_pitch(ub):
+        for _ in b.when(less(0, gm.cols)):
+            yield from ((ub.at(point), gm.at(point)) for point in b.loops(gm.shape[:-1]))
+        return
+    for _ in b.when_filled(gm.shape[-2:]):
+        for point in b.loops(gm.shape[:-2]):
+            for row, rows in b.chunks(gm.shape[-2], MAX_ROWS, "row"):
+                yield ub.at(point).narrow(0, row, rows), gm.at(point).narrow(0, row, rows)

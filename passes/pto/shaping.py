@@ -1,0 +1,125 @@
+"""Lowers the reductions, broadcast, brcb and transpose to PTO's own instructions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import prod
+
+from tileopt.dialects.tile import ComputeOp
+from tileopt.dialects.tile.lanes import GROUP_REDUCTIONS, group_of
+from tileopt.dialects.types import buffer_of
+from tileopt.passes.algorithms.expr import Index, divides, highest, less
+from tileopt.passes.ascendc.elementwise import fill
+from tileopt.passes.ascendc.moves import move, readable, writable
+from tileopt.passes.ascendc.shaping import IDENTITY, broadcast_views, reduced_matrices
+from tileopt.passes.ascendc.view import View, squeeze
+from tileopt.passes.pto.lowering import Lower, PtoLowering, has_pitch, pitch_of, steps_by_repeats
+
+_MOST_ROWS = 224
+"""Rows in one instruction: within a repeat count, and whole blocks of any column."""
+_SCRATCH = 32 * 1024
+"""A row reduction takes scratch like its source, so it takes about this many bytes at a time."""
+
+
+def _row_groups(b: PtoLowering, matrix: View, limit: int) -> Iterator[tuple[Index, Index]]:
+    return b.spans(matrix.shape[0], limit if steps_by_repeats(matrix) else 1, "row")
+
+
+def _reduce_rows(b: PtoLowering, kind: str, dst: View, matrix: View) -> None:
+    dtype, matrix = matrix.dtype, readable(b, matrix)
+    limit = min(_MOST_ROWS, max(1, _SCRATCH // dtype.size // pitch_of(matrix)))
+    limit = limit // dtype.block * dtype.block or limit
+    for row, rows in _row_groups(b, matrix, limit):
+        part, out = matrix.narrow(0, row, rows), dst.narrow(0, row, rows)
+        tmp = b.temp(dtype, (rows, pitch_of(part)), "reduce_tmp").narrow(1, 0, part.cols)
+        with writable(b, out, out.aligned) as column:
+            b.emit(f"trow{kind}", [part, tmp], b.column(column))
+
+
+def _reduce_columns(b: PtoLowering, kind: str, dst: View, matrix: View) -> None:
+    matrix = readable(b, matrix)
+    with writable(b, dst, dst.whole_blocks) as out:
+        b.emit(f"tcol{kind}", [matrix], out)
+
+
+def _reduce(b: PtoLowering, op: ComputeOp) -> None:
+    kind = op.spec.name.removeprefix("reduce_")
+    for dst, matrix, along_rows in reduced_matrices(b, op):
+        for _ in b.when(less(0, dst.cols)):
+            for has_elements in b.branch(less(0, matrix.shape[along_rows])):
+                if has_elements:
+                    (_reduce_rows if along_rows else _reduce_columns)(b, kind, dst, matrix)
+                else:
+                    fill(b, dst, IDENTITY[kind.title()])
+
+
+def _reduce_groups(b: PtoLowering, op: ComputeOp) -> None:
+    """Each group is a row of a matrix, and so is the partial one that ends each row."""
+    (_, kind), group = GROUP_REDUCTIONS[op.spec.name], group_of(op)
+    src, dst = readable(b, b.view(op.ins[0])), b.view(op.out)
+    whole, rest = src.cols // group, src.cols % group
+    starts = replace(src, shape=dst.shape, strides=(*src.strides[:-1], group))
+    for first, count, width in ((0, whole, group), (whole, 1, rest)):
+        for _ in b.when_filled((count, width)):
+            out, lines = squeeze(*(view.narrow(-1, first, count) for view in (dst, starts)))
+            step = lines.strides[-1] if lines.cols != 1 else group
+            for point in b.loops(out.shape[:-1]):
+                matrix = replace(lines.at(point), shape=(out.cols, width), strides=(step, 1))
+                _reduce_rows(b, kind, out.at(point), matrix)
+
+
+def _spread_column(b: PtoLowering, dst: View, column: View) -> None:
+    column = readable(b, column)
+    for row, rows in b.spans(dst.shape[0], _MOST_ROWS, "row"):
+        source = b.column(column.narrow(0, row, rows))
+        b.emit("trowexpand", [source], dst.narrow(0, row, rows))
+
+
+def _broadcast(b: PtoLowering, op: ComputeOp) -> None:
+    dst, src = broadcast_views(b, op)
+    repeats = [stride == 0 for stride in src.strides[-2:]]
+    suits = op.dtype.bits < 64 and dst.whole_blocks and has_pitch(dst)
+    if not suits or repeats not in ([True, False], [False, True]):
+        move(b, dst, src)
+        return
+    for _ in b.when_filled(dst.shape[-2:]):
+        for point in b.loops(dst.shape[:-2]):
+            if repeats[1]:
+                _spread_column(b, dst.at(point), src.at(point).permuted([0]))
+            else:
+                b.emit("tcolexpand", [readable(b, src.at(point).permuted([1]))], dst.at(point))
+
+
+def _brcb(b: PtoLowering, op: ComputeOp) -> None:
+    [src], dst = squeeze(b.view(op.ins[0])), b.view(op.out)
+    for point in b.loops(src.shape[:-1]):
+        first = sum(i * prod(src.shape[axis + 1 :]) for axis, i in enumerate(point))
+        for row, rows in b.spans(src.cols, _MOST_ROWS, "row"):
+            part = dst.narrow(0, first + row, rows)
+            with writable(b, part, part.aligned) as out:
+                _spread_column(b, out, src.at(point).narrow(0, row, rows))
+
+
+def _transpose(b: PtoLowering, op: ComputeOp) -> None:
+    """TTRANS works on squares, and writes all of those that it begins."""
+    dst, src = b.view(op.out), b.view(op.ins[0])
+    *outer, rows, cols = range(len(src.shape))
+    side, shape = max(16, op.dtype.block), src.shape[-2:]
+    in_squares = buffer_of(op.ins[0]).is_static and all(divides(side, n) and n != 0 for n in shape)
+    suits = in_squares and all(view.aligned and steps_by_repeats(view) for view in (dst, src))
+    if not suits or op.dtype.bits == 64 or highest(prod(shape)) * op.dtype.size > _SCRATCH:
+        move(b, dst, src.permuted([*outer, cols, rows]))
+        return
+    for point in b.loops(dst.shape[:-2]):
+        tmp = b.temp(op.dtype, shape[::-1], "transpose_tmp")
+        b.emit("ttrans", [src.at(point), tmp], dst.at(point))
+
+
+LOWERINGS: dict[str, Lower] = {
+    **{f"reduce_{kind.lower()}": _reduce for kind in IDENTITY},
+    **dict.fromkeys(GROUP_REDUCTIONS, _reduce_groups),
+    "broadcast": _broadcast,
+    "brcb": _brcb,
+    "transpose": _transpose,
+}

@@ -1,0 +1,189 @@
+"""PTO's form of each call that the shared vector lowerings ask for."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import i32
+
+from tileopt.dialects.tile import ComputeOp
+from tileopt.dialects.types import buffer_of
+from tileopt.passes.algorithms.expr import Index, less, round_up
+from tileopt.passes.ascendc import elementwise, gathering, masks, progressions
+from tileopt.passes.ascendc.lowering import ScalarValue
+from tileopt.passes.ascendc.moves import move, writable
+from tileopt.passes.ascendc.view import View
+from tileopt.passes.pto.lowering import Lower, Primitive, PtoLowering, pitch_of, run
+from tileopt.pto_isa.casts import Rounding
+from tileopt.pto_isa.dtypes import F32, I16, I32, SIGNED, U32
+from tileopt.pto_isa.records import PATTERNS
+
+_STRIP = 2048
+"""How many elements go through a temporary at a time."""
+
+
+def _covered(views: tuple[View, ...], count: Index | None) -> tuple[View, ...]:
+    return views if count is None else tuple(run(view, count) for view in views)
+
+
+def _lanewise(name: str, *, alike: bool = False) -> Primitive:
+    def build(
+        b: PtoLowering, *views: View, count: Index | None = None, scalar: ScalarValue | None = None
+    ) -> None:
+        scalars = [] if scalar is None else [b.number(scalar, views[0].dtype)]
+        for dst, *sources in b.matrices(*_covered(views, count), alike=alike):
+            b.emit(name, [*sources, *scalars], dst)
+
+    return build
+
+
+def _copy(b: PtoLowering, dst: View, src: View, count: Index | None = None) -> None:
+    """Copy whole blocks. TMOV wants one pitch, and adding an integer zero keeps any bits too."""
+    if dst.dtype.bits == 64:
+        dst, src = (view.retyped(I32) for view in _covered((dst, src), count))
+        count = None
+    for out, x in b.matrices(*_covered((dst, src), count)):
+        if pitch_of(out) == pitch_of(x):
+            b.emit("tmov", [x], out)
+        else:
+            b.emit("tadds", [x.retyped(I16), b.number(0, I16)], out.retyped(I16))
+
+
+def _or(b: PtoLowering, dst: View, x: View, y: View) -> None:
+    """`x | x` is a masked copy. TOR would need tiles of one pitch for it."""
+    if x == y:
+        b.call("adds", dst.retyped(I16), x.retyped(I16), scalar=0)
+    else:
+        _lanewise("tor", alike=True)(b, dst, x, y)
+
+
+def _strips(b: PtoLowering, dst: View, src: View, step: Primitive) -> None:
+    for point in b.loops(dst.shape[:-1]):
+        for col, count in b.spans(dst.cols, _STRIP, "col"):
+            step(*(view.at(point).narrow(0, col, count) for view in (dst, src)))
+
+
+def _reciprocal(b: PtoLowering, dst: View, src: View) -> None:
+    """TRECIP fills its output with ones before it reads its input."""
+
+    def through_a_copy(out: View, x: View) -> None:
+        with writable(b, out, fits=False) as fresh:
+            b.emit("trecip", [x], fresh)
+
+    if dst.buffer is src.buffer:
+        _strips(b, dst, src, through_a_copy)
+    else:
+        _lanewise("trecip")(b, dst, src)
+
+
+def _cast(b: PtoLowering, dst: View, src: View, mode: str = Rounding.RINT) -> None:
+    for out, x in b.matrices(dst, src):
+        b.emit("tcvt", [x], out, rmode=mode.upper(), satmode="ON")
+
+
+def _round(b: PtoLowering, dst: View, src: View) -> None:
+    """Only f32 has a conversion to whole numbers of its own type. Each is exact in f16."""
+
+    def through_f32(out: View, x: View) -> None:
+        wide = b.temp(F32, x.shape, "wide")
+        _cast(b, wide, x, Rounding.NONE)
+        _cast(b, wide, wide)
+        _cast(b, out, wide)
+
+    if dst.dtype is F32:
+        _cast(b, dst, src)
+    else:
+        _strips(b, dst, src, through_f32)
+
+
+def _progression(
+    b: PtoLowering, dst: View, first: ScalarValue, count: Index, step: ScalarValue | None = None
+) -> None:
+    """TCI counts in integers, and in steps of one."""
+    dst = run(dst, count)
+    if not dst.dtype.is_float and step is None:
+        b.emit("tci", [b.number(first, dst.dtype)], dst)
+        return
+    whole = b.temp(I32, [count], "positions") if dst.dtype.is_float else dst
+    b.emit("tci", [b.number(0, whole.dtype)], whole)
+    if whole is not dst:
+        _cast(b, dst, whole)
+    if step is not None:
+        b.call("muls", dst, dst, scalar=step)
+    b.call("adds", dst, dst, scalar=first)
+
+
+def _gather(b: PtoLowering, dst: View, src: View, offsets: View, base: Index, count: Index) -> None:
+    """The offsets count bytes, and TGATHER's indices count elements of one tile."""
+    word = SIGNED[dst.dtype.bits]
+    table = run(replace(src, dtype=word), buffer_of(src.buffer).bytes // word.size)
+    for _ in b.when(less(0, count)):
+        indices, tmp = (b.temp(I32, [count], name) for name in ("indices", "gather_tmp"))
+        start = base if isinstance(base, int) else b.result(arith.IndexCastOp(b.value(base), i32))
+        b.call("adds", tmp, offsets.retyped(I32), scalar=start, count=count)
+        b.call("shift_right", indices, tmp, scalar=word.size // 2)
+        b.emit("tgather", [table, indices, tmp], run(dst, count).retyped(word))
+
+
+def _gather_mask(b: PtoLowering, op: ComputeOp) -> None:
+    """A pattern is a strided view. TGATHER's own patterns need an output with no gaps."""
+    if len(op.ins) > 1:
+        gathering.LOWERINGS["gather_mask"](b, op)
+        return
+    pattern, dst, src = PATTERNS[op.options["pattern"]], b.view(op.out), b.view(op.ins[0])
+    kept = src.narrow(-1, pattern.first, dst.cols)
+    move(b, dst, replace(kept, strides=(*src.strides[:-1], src.strides[-1] * pattern.period)))
+
+
+def _compare(
+    b: PtoLowering, bits: View, *sources: View, mode: str, count: Index, **scalar: ScalarValue
+) -> None:
+    ins = [*_covered(sources, count), *(b.number(s, sources[0].dtype) for s in scalar.values())]
+    b.emit("tcmps" if scalar else "tcmp", ins, run(bits, count // 8), cmpMode=mode)
+
+
+def _select(
+    b: PtoLowering, dst: View, bits: View, *sources: View, count: Index, **scalar: ScalarValue
+) -> None:
+    mask, tmp = run(bits, round_up(count, 8) // 8), b.temp(U32, [U32.block], "select_tmp")
+    ins = [mask, *_covered(sources, count), tmp, *(b.number(s, dst.dtype) for s in scalar.values())]
+    b.emit("tsels" if scalar else "tsel", ins, run(dst, count))
+
+
+_SAME_NAME = "add adds sub mul muls div max maxs min mins exp abs sqrt rsqrt relu axpy not"
+_OTHER_NAME = {
+    "ln": "tlog",
+    "leaky_relu": "tlrelu",
+    "shift_left": "tshls",
+    "shift_right": "tshrs",
+    "duplicate": "texpands",
+}
+
+PRIMITIVES: dict[str, Primitive] = {
+    **{name: _lanewise(f"t{name}") for name in _SAME_NAME.split()},
+    **{name: _lanewise(instruction) for name, instruction in _OTHER_NAME.items()},
+    "and": _lanewise("tand", alike=True),
+    "or": _or,
+    "data_copy": _copy,
+    "reciprocal": _reciprocal,
+    "cast": _cast,
+    "round": _round,
+    "create_vec_index": _progression,
+    "arith_progression": _progression,
+    "gather": _gather,
+    "compare": _compare,
+    "compare_scalar": _compare,
+    "select": _select,
+}
+
+LOWERINGS: dict[str, Lower] = {
+    **elementwise.LOWERINGS,
+    **masks.LOWERINGS,
+    **progressions.LOWERINGS,
+    "round": elementwise.basic("round"),
+    "clamp_min": elementwise.basic("maxs"),
+    "clamp_max": elementwise.basic("mins"),
+    "gather": gathering.LOWERINGS["gather"],
+    "gather_mask": _gather_mask,
+}
