@@ -7,13 +7,28 @@ from tileopt.dialects.pto.spec import Form, Instruction, InstructionOp
 from tileopt.dialects.pto.sync import BarrierOp, FlagOp
 from tileopt.dialects.pto.views import ViewGlobalOp, ViewTileOp
 from tileopt.sim.buffers import Action
-from tileopt.sim.pto import elementwise, matrix, memory, moves
+from tileopt.sim.pto import (
+    broadcast,
+    conversion,
+    elementwise,
+    matrix,
+    memory,
+    moves,
+    rearrangement,
+    reduction,
+    selection,
+)
 from tileopt.sim.pto.instructions import Semantics, instruction_action
 from tileopt.sim.pto.sync import sync_action
 from tileopt.sim.pto.tiles import view_global, view_tile
 
 SEMANTICS: dict[str, Semantics] = {
     **elementwise.SEMANTICS,
+    **broadcast.SEMANTICS,
+    **conversion.SEMANTICS,
+    **rearrangement.SEMANTICS,
+    **reduction.SEMANTICS,
+    **selection.SEMANTICS,
     **memory.SEMANTICS,
     **moves.SEMANTICS,
     **matrix.SEMANTICS,

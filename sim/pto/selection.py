@@ -1,0 +1,58 @@
+"""What PTO's comparisons and selection do. A mask's bits count from the low bit of a byte."""
+
+from __future__ import annotations
+
+import operator
+
+import numpy as np
+
+from tileopt.dialects.instruction import Arguments
+from tileopt.dialects.pto.selection import comparison_of
+from tileopt.sim.core import Core
+from tileopt.sim.faults import Fault
+from tileopt.sim.memory import Data, merged_taint
+from tileopt.sim.pto.instructions import Semantics
+from tileopt.sim.pto.vectors import ROWS, agree, apart, scratch, store
+
+
+def _compare(core: Core, a: Arguments, name: str, y: Data) -> None:
+    agree(a, name, "dst", ROWS)
+    apart(a, name)
+    x, mode = getattr(a, name).read(core), comparison_of(a.op)
+    # The bits that fill the last byte compare padding. Ones make a use of them show.
+    padding = ((0, 0), (0, -x.values.shape[1] % 8))
+    bits = np.pad(getattr(operator, mode)(x.values, y.values), padding, constant_values=True)
+    mask = np.packbits(bits, axis=1, bitorder="little")
+    if (taint := merged_taint(x.taint, y.taint)) is not None:
+        taint = np.pad(taint, padding).reshape(*mask.shape, 8).max(axis=2)
+    # Whole repeats are compared, and for `ne` whole rows of the mask are then inverted.
+    store(core, a.dst, Data(mask, taint), a.dst.type.cols if mode == "ne" else a.T.lanes // 8)
+
+
+def _tcmp(core: Core, a: Arguments) -> None:
+    agree(a, "src0", "src1")
+    apart(a, "src1")
+    _compare(core, a, "src0", a.src1.read(core))
+
+
+def _tsel(core: Core, a: Arguments) -> None:
+    (rows, cols), mask = a.dst.valid, a.mask.type
+    apart(a, "src0", "src1", in_place=True)
+    apart(a, "mask")
+    pitch, length = mask.dtype.bytes(mask.cols), -(-cols // 8)
+    if rows > mask.rows or length > pitch:
+        raise Fault(f"out of bounds: {rows}x{cols} bits leave a {mask}")
+    packed = core.read(a.mask.first.rows(rows, pitch, length))
+    chosen = np.unpackbits(packed.values, axis=1, count=cols, bitorder="little") != 0
+    doubt = np.repeat(packed.origins, 8, axis=1)[:, :cols]
+    x, y = (tile.read(core, (rows, cols)) for tile in (a.src0, a.src1))
+    scratch(core, a, 16)
+    taint = np.maximum(doubt, np.where(chosen, x.origins, y.origins))
+    a.dst.write(core, Data(np.where(chosen, x.values, y.values), taint))
+
+
+SEMANTICS: dict[str, Semantics] = {
+    "tcmp": _tcmp,
+    "tcmps": lambda core, a: _compare(core, a, "src", Data(a.scalar)),
+    "tsel": _tsel,
+}
