@@ -39,7 +39,8 @@ from tileopt.passes.ascendc.lowering import Lower, Lowering
 from tileopt.passes.ascendc.moves import move
 from tileopt.passes.ascendc.view import View
 from tileopt.passes.builder import erase
-from tileopt.passes.kernel_pass import KernelPass, tidy
+from tileopt.passes.kernel_pass import KernelPass, has_tile_form
+from tileopt.dialects.diagnostics import CompileError, tidy
 from tileopt.pto_isa.fractals import square
 from tileopt.pto_isa.machine import Memory
 
@@ -120,5 +121,7 @@ class ConvertToAscendC(KernelPass):
     def run(self, kernel: func.FuncOp) -> None:
         if target_of(kernel) is not None:
             return
+        if not has_tile_form(kernel):
+            raise CompileError(kernel, "a kernel in PTO's own ops needs --lower-to-pto")
         convert(Lowering(kernel), "ascendc", _lowering_of)
         check_available(kernel)

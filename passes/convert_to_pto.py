@@ -10,18 +10,24 @@ from xdsl.dialects import func
 from xdsl.ir import Operation
 
 from tileopt.dialects.call import CallOp
-from tileopt.dialects.kernel import target_of
+from tileopt.dialects.pto.spec import InstructionOp
+from tileopt.dialects.pto.types import tile_of
+from tileopt.dialects.pto.views import ViewTileOp
+from tileopt.dialects.types import buffer_of, is_buffer
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import SSAValue
 from tileopt.dialects.tile import ComputeOp, CopyOp
 from tileopt.passes.ascendc.driver import Copies, by_path, convert, copy_in_ub
 from tileopt.passes.expand_tiles import ExpandTiles
-from tileopt.passes.kernel_pass import KernelPass
-from tileopt.passes.pto import copies, shaping, vector
+from tileopt.passes.kernel_pass import KernelPass, has_tile_form
+from tileopt.passes.pto import copies, shaping, sorting, vector
 from tileopt.passes.pto.lowering import Lower, PtoLowering
 from tileopt.pto_isa.machine import Memory
 
 COMPUTE: dict[str, Lower] = {
     **vector.LOWERINGS,
     **shaping.LOWERINGS,
+    **sorting.LOWERINGS,
 }
 
 COPIES: Copies[PtoLowering] = {
@@ -35,12 +41,42 @@ def _refuse(b: PtoLowering, op: Operation) -> None:
     raise b.refuse(f"{op.name} is not supported on PTO")
 
 
+def _view_tile(b: PtoLowering, op: ViewTileOp) -> None:
+    tile, root = tile_of(op.result), b.window(op.source).root
+    source, offset = b.flat.get(root), b.symbols.of(op.offset)
+    if source is None:
+        view = b.view(op.source)
+        source, offset = view.buffer, offset + view.offset * view.dtype.size // tile.dtype.size
+    flat = ViewTileOp(source, b.value(offset), op.valid, tile)
+    op.result.replace_all_uses_with(b.result(flat, op.result.name_hint))
+
+
+def _instruction(b: PtoLowering, op: InstructionOp) -> None:
+    """An instruction written by hand stays. A memref operand becomes a tile or a global tensor."""
+
+    def operand(value: SSAValue) -> SSAValue:
+        if not isinstance(value.type, MemRefType):
+            return value
+        if (memory := buffer_of(value).memory) is Memory.GM:
+            return b.tensor(b.gm_view(b.window(value)))
+        view = b.view(value) if memory is Memory.UB and buffer_of(value).rank in (1, 2) else None
+        if view is None or not view.aligned:
+            raise b.refuse(f"{op.name} takes rows of ub that start on blocks, found {value.type}")
+        return b.tile(view)
+
+    b.insert(op.clone({value: operand(value) for value in op.operands}))
+
+
 def _lowering_of(op: Operation) -> Callable[[PtoLowering, Any], object] | None:
     match op:
         case ComputeOp():
             return COMPUTE.get(op.spec.name, _refuse)
         case CopyOp():
             return by_path(COPIES, " on PTO")
+        case ViewTileOp():
+            return _view_tile
+        case InstructionOp():
+            return _instruction
         case CallOp():
             return _refuse
         case _:
@@ -61,5 +97,6 @@ class ConvertToPto(KernelPass):
     name = "convert-to-pto"
 
     def run(self, kernel: func.FuncOp) -> None:
-        if target_of(kernel) is None:
-            convert(PtoLowering(kernel, vector.PRIMITIVES), "pto", _lowering_of)
+        if has_tile_form(kernel):
+            primitives = vector.PRIMITIVES | sorting.PRIMITIVES
+            convert(PtoLowering(kernel, primitives), "pto", _lowering_of)

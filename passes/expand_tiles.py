@@ -18,7 +18,7 @@ from tileopt.passes.expand.broadcast import broadcast
 from tileopt.passes.expand.elementwise import in_strips, sigmoid, sine, xor
 from tileopt.passes.expand.power import power
 from tileopt.passes.expand.reductions import reduce
-from tileopt.passes.kernel_pass import KernelPass, tidy
+from tileopt.passes.kernel_pass import KernelPass, has_tile_form, tidy
 from tileopt.passes.legalize import compute, scalars
 from tileopt.passes.legalize.carried import index_carried_tiles
 from tileopt.passes.legalize.tiles import TileBuilder, rewrite
@@ -51,7 +51,7 @@ class ExpandTiles(KernelPass):
                 raise CompileError(
                     kernel, f"{self.name} expands {listing(EXPANSIONS)}, found '{name}'"
                 )
-        if target_of(kernel) is not None:
+        if not has_tile_form(kernel):
             return
         remember_origins(kernel)
         index_carried_tiles(kernel)

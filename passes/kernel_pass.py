@@ -13,8 +13,9 @@ from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
 from tileopt.dialects.effects import is_view
-from tileopt.dialects.kernel import kernels, walk
-from tileopt.dialects.tile import CoreQueryOp
+from tileopt.dialects.kernel import kernels, target_of, walk
+from tileopt.dialects.pto.comm_spec import CommOp
+from tileopt.dialects.tile import ComputeOp, CopyOp, CoreQueryOp
 from tileopt.passes.builder import erase
 
 
@@ -28,6 +29,15 @@ class KernelPass(ModulePass):
 
     def run(self, kernel: func.FuncOp) -> None:
         raise NotImplementedError
+
+
+def has_tile_form(kernel: func.FuncOp) -> bool:
+    """Whether a kernel has yet to be converted, and is not written in PTO's own ops alone."""
+    if target_of(kernel) is not None:
+        return False
+    ops = walk(kernel)
+    in_pto = any(op.name.startswith("pto.") and not isinstance(op, CommOp) for op in ops)
+    return not in_pto or any(isinstance(op, ComputeOp | CopyOp) for op in ops)
 
 
 def _is_arithmetic(op: Operation) -> bool:

@@ -22,7 +22,7 @@ from tileopt.dialects.kernel import (
     units_of,
 )
 from tileopt.passes.analysis.liveness import require_traceable_buffers
-from tileopt.passes.kernel_pass import KernelPass, tidy
+from tileopt.passes.kernel_pass import KernelPass, has_tile_form, tidy
 from tileopt.passes.legalize import (
     compute,
     copies,
@@ -67,7 +67,7 @@ class LegalizeTiles(KernelPass):
         super().apply(ctx, op)
 
     def run(self, kernel: func.FuncOp) -> None:
-        if target_of(kernel) is not None:
+        if not has_tile_form(kernel):
             return
         remember_origins(kernel)
         index_carried_tiles(kernel)

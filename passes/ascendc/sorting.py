@@ -36,6 +36,8 @@ from tileopt.pto_isa.records import MAX_LIST, MAX_LISTS, RECORD, RUN, record_wid
 _PIECE = 4096
 """The most scores in one Sort or Sort32. A longer Sort would crowd UB with its scratch."""
 _PER_BLOCK = BLOCK // RECORD
+_MASKS = 16
+"""Blocks in the mask of records, for a target whose calls cannot repeat one block."""
 _LOWEST = {F16: 0xFC00, F32: 0xFF80_0000}
 """Minus infinity, as the first four bytes of a record."""
 
@@ -190,6 +192,14 @@ def _mask_records(b: Lowering, records: View, head: int) -> None:
     fill(b, mask, I64.wrap(-1 << 32 | head))
     [words] = squeeze(records.retyped(I16))
     lanes = I16.lanes
+    if b.TAKES_ROWS:
+        masks = b.temp(I16, (_MASKS, I16.block), "record_masks")
+        move(b, masks, mask.retyped(I16).permuted([None, 0], masks.shape))
+        for point in b.loops(words.shape[:-1]):
+            for start, count in b.spans(words.cols, _MASKS * I16.block):
+                part = words.at((*point, start))
+                b.call("and", part, part, masks, count=count)
+        return
     strides = {"src1_blk": 0, "dst_rep": 8, "src0_rep": 8, "src1_rep": 0}
     repeats, rest = words.cols // lanes, words.cols % lanes
 
@@ -244,13 +254,15 @@ def _sort_row(b: Lowering, dst: View, row: Row) -> None:
     merge(b, dst, lists)
 
 
-def _topk_row(b: Lowering, dst: View, row: Row) -> None:
+def topk_row(b: Lowering, dst: View, row: Row, unit: int = 1) -> None:
+    """Lists are cut to a multiple of `unit` records."""
     k = _count(dst)
     b.require(at_most(k, row.scores.cols), "tile.topk cannot take more records than it has scores")
-    move(b, dst, _slice(sort_by_merging(b, row, int(highest(k))), 0, k))
+    keep = int(highest(round_up(max(1, int(highest(k))), unit)))
+    move(b, dst, _slice(sort_by_merging(b, row, keep), 0, k))
 
 
-def _by_rows(sort_row: Callable[[Lowering, View, Row], None]) -> Lower:
+def by_rows(sort_row: Callable[[Lowering, View, Row], None]) -> Lower:
     def lower(b: Lowering, op: ComputeOp) -> None:
         dst, scores, *given = map(b.view, (op.out, *op.ins))
         if op.spec.name == "sort32" and divides(RUN, scores.cols):
@@ -284,9 +296,9 @@ def _init_sort_buf(b: Lowering, op: ComputeOp) -> None:
 
 
 LOWERINGS: dict[str, Lower] = {
-    "sort32": _by_rows(_sort32_row),
-    "sort": _by_rows(_sort_row),
-    "topk": _by_rows(_topk_row),
+    "sort32": by_rows(_sort32_row),
+    "sort": by_rows(_sort_row),
+    "topk": by_rows(topk_row),
     "merge_sort": _merge_sort,
     "init_sort_buf": _init_sort_buf,
 }

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import i32
 
 from tileopt.dialects.tile import ComputeOp
 from tileopt.dialects.types import buffer_of
-from tileopt.passes.algorithms.expr import Index, less, round_up
+from tileopt.passes.algorithms.expr import Index, ceil_div, less
 from tileopt.passes.ascendc import elementwise, gathering, masks, progressions
 from tileopt.passes.ascendc.lowering import ScalarValue
 from tileopt.passes.ascendc.moves import move, writable
@@ -79,17 +79,17 @@ def _reciprocal(b: PtoLowering, dst: View, src: View) -> None:
 
 def _cast(b: PtoLowering, dst: View, src: View, mode: str = Rounding.RINT) -> None:
     for out, x in b.matrices(dst, src):
-        b.emit("tcvt", [x], out, rmode=mode.upper(), satmode="ON")
+        b.emit("tcvt", [x], out, rmode=mode.upper(), sat_mode="ON")
 
 
 def _round(b: PtoLowering, dst: View, src: View) -> None:
     """Only f32 has a conversion to whole numbers of its own type. Each is exact in f16."""
 
     def through_f32(out: View, x: View) -> None:
-        wide = b.temp(F32, x.shape, "wide")
+        wide, whole = (b.temp(F32, x.shape, name) for name in ("wide", "whole"))
         _cast(b, wide, x, Rounding.NONE)
-        _cast(b, wide, wide)
-        _cast(b, out, wide)
+        _cast(b, whole, wide)
+        _cast(b, out, whole)
 
     if dst.dtype is F32:
         _cast(b, dst, src)
@@ -144,11 +144,23 @@ def _compare(
 
 
 def _select(
-    b: PtoLowering, dst: View, bits: View, *sources: View, count: Index, **scalar: ScalarValue
+    b: PtoLowering,
+    dst: View,
+    bits: View,
+    *sources: View,
+    count: Index,
+    scalar: ScalarValue | None = None,
 ) -> None:
-    mask, tmp = run(bits, round_up(count, 8) // 8), b.temp(U32, [U32.block], "select_tmp")
-    ins = [mask, *_covered(sources, count), tmp, *(b.number(s, dst.dtype) for s in scalar.values())]
-    b.emit("tsels" if scalar else "tsel", ins, run(dst, count))
+    if scalar is not None:
+        sources = (*sources, b.temp(dst.dtype, [count], "otherwise"))
+        b.call("duplicate", sources[1], scalar=scalar)
+    tmp = b.temp(U32, [U32.block], "select_tmp")
+    b.emit("tsel", [run(bits, ceil_div(count, 8)), *_covered(sources, count), tmp], run(dst, count))
+
+
+def _gather_blocks(b: PtoLowering, dst: View, src: View, offsets: View, repeat: Index) -> None:
+    table = run(src, buffer_of(src.buffer).bytes // src.dtype.size - src.offset)
+    b.emit("tgatherb", [table, run(offsets, repeat * 8)], run(dst, repeat * dst.dtype.lanes))
 
 
 _SAME_NAME = "add adds sub mul muls div max maxs min mins exp abs sqrt rsqrt relu axpy not"
@@ -172,6 +184,7 @@ PRIMITIVES: dict[str, Primitive] = {
     "create_vec_index": _progression,
     "arith_progression": _progression,
     "gather": _gather,
+    "gatherb": _gather_blocks,
     "compare": _compare,
     "compare_scalar": _compare,
     "select": _select,
@@ -179,11 +192,11 @@ PRIMITIVES: dict[str, Primitive] = {
 
 LOWERINGS: dict[str, Lower] = {
     **elementwise.LOWERINGS,
+    **gathering.LOWERINGS,
     **masks.LOWERINGS,
     **progressions.LOWERINGS,
     "round": elementwise.basic("round"),
     "clamp_min": elementwise.basic("maxs"),
     "clamp_max": elementwise.basic("mins"),
-    "gather": gathering.LOWERINGS["gather"],
     "gather_mask": _gather_mask,
 }
