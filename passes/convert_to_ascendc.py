@@ -40,7 +40,7 @@ from tileopt.passes.ascendc.moves import move
 from tileopt.passes.ascendc.view import View
 from tileopt.passes.builder import erase
 from tileopt.passes.kernel_pass import KernelPass, has_tile_form
-from tileopt.dialects.diagnostics import CompileError, tidy
+from tileopt.dialects.diagnostics import CompileError
 from tileopt.pto_isa.fractals import square
 from tileopt.pto_isa.machine import Memory
 

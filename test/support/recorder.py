@@ -19,6 +19,9 @@ from tileopt.dialects.ascendc.c_api.forms import HEADER, QUALIFIERS
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.instruction import Choice
 from tileopt.dialects.kernel import SOC, cores_of, unit_of
+from tileopt.dialects.pto.spec import InstructionOp
+from tileopt.dialects.pto.sync import BarrierOp, FlagOp
+from tileopt.dialects.pto.views import MAX_AXES
 from tileopt.dialects.types import buffer_of, dtype_of, is_buffer
 from tileopt.emit.code import helpers_for
 from tileopt.emit.file import printers_for, to_cpp
@@ -26,6 +29,7 @@ from tileopt.emit.scalars import typed_literal
 from tileopt.pto_isa.dtypes import BY_NAME, DType
 from tileopt.pto_isa.machine import PIPE_PRESET_FLAGS, Memory, event_name
 from tileopt.sim.memory import Span, Tensor
+from tileopt.sim.pto.tiles import TileValue
 from tileopt.sim.run import Simulator
 
 FORMS = [form for op in CALLS.values() for form in op.instruction.forms]
@@ -102,8 +106,29 @@ def header():
     return Path(__file__).with_suffix(".h").read_text() + "\n".join(dict.fromkeys(lines)) + "\n"
 
 
+def _pto_header(text):
+    """Declares the instructions and enumerators that `text` names."""
+    calls = re.findall(r"(?m)^ +(T[A-Z\d_]+|\w+_flag|pipe_barrier)\(", text)
+    enumerators = re.findall(r"\b(?!TileType)[A-Z]\w+::\w+|\bPIPE_\w+", text)
+    lines = [
+        *(_function(name, []) for name in calls if name != "TASSIGN"),
+        *map(_constant, enumerators),
+    ]
+    return Path(__file__).with_name("recorder_pto.h").read_text() + "\n".join(dict.fromkeys(lines))
+
+
+def _without_templates(text):
+    """PTO code in which an instruction's template arguments that are values come first."""
+
+    def call(match):
+        values = [part for part in match[2].split(", ") if re.fullmatch(r"\w+::\w+|\d+", part)]
+        return f"{match[1]}({''.join(f'{value}, ' for value in values)}"
+
+    return re.sub(r"\b(T[A-Z\d_]+)<([^;]*?)>\(", call, text)
+
+
 def _with_recorded_pointers(text):
-    """C API code with the memory's number in each address, and each subscript as a call."""
+    """Code with the memory's number in each address, and each subscript as a call."""
     for memory, qualifier in QUALIFIERS.items():
         base = _MEMORIES.index(memory) << 40
         text = re.sub(rf"\({qualifier} \w+\*\)\(?asc_get_phy_buf_addr\(", rf"\g<0>{base} + ", text)
@@ -149,7 +174,31 @@ def _expected_call(op, values):
     return [op.form.callee, *words]
 
 
+def _pto_words(value):
+    if isinstance(value, TileValue):
+        tile = value.type
+        return [_word(value.first), _word(tile.dtype), tile.rows, tile.cols, *value.valid]
+    if isinstance(value, Tensor):
+        ones = [1] * (MAX_AXES - len(value.shape))
+        return [_word(value), *ones, *value.shape, *ones, *value.strides]
+    return [_word(value)]
+
+
+def _expected_instruction(op, values):
+    cpp = op.form.cpp if isinstance(op.form.cpp, str) else op.form.cpp(op)
+    callee, arguments = _without_templates(cpp).split("(", 1)
+    tokens = re.findall(rf"\$\w+|{_NAME}|\d+", arguments)
+    return [callee, *(w for t in tokens for w in _pto_words(values[t[1:]] if t[0] == "$" else t))]
+
+
 def _expected(op, values):
+    if isinstance(op, InstructionOp):
+        return _expected_instruction(op, values)
+    if isinstance(op, FlagOp):
+        pipes = (_id(pipe.data) for pipe in (op.src_pipe, op.dst_pipe))
+        return [op.name.removeprefix("pto."), *pipes, op.flag[1]]
+    if isinstance(op, BarrierOp):
+        return ["pipe_barrier", _id(op.pipe.data)]
     if isinstance(op, CallOp):
         return _expected_call(op, values)
     name = op.name.split(".")[1]
@@ -209,7 +258,11 @@ def assert_same_calls(runs, target, folder):
     (folder / HEADER).write_text('#include "kernel_operator.h"\n')
     text = re.sub("<<<.*>>>", "", to_cpp(module))
     text = re.sub(r"static_cast<(\w+)\*>\(", r"(__gm__ \1*)(uint64_t)(", text)
-    text = _with_recorded_pointers(text) if target == "c-api" else text
+    text = text if target == "ascendc" else _with_recorded_pointers(text)
+    if target == "pto":
+        text = _without_templates(text)
+        (folder / "pto").mkdir(exist_ok=True)
+        (folder / "pto" / "pto-inst.hpp").write_text(_pto_header(text) + "\n")
     (folder / "kernels.cpp").write_text(text + main)
     warnings = ["-Wall", "-Werror", "-Wno-unused-parameter"]
     command = ["g++", "-std=c++17", *warnings, "-I.", "kernels.cpp", "-o", "kernels"]
