@@ -64,6 +64,10 @@ class Borrows:
     """An op whose one result lies in memory that its first operand owns, such as a queue."""
 
 
+class Retains:
+    """An op whose one result goes on using the op's buffers, wherever that result is used."""
+
+
 _UPSTREAM_VIEWS = (memref.SubviewOp, memref.ViewOp)
 
 
@@ -146,4 +150,8 @@ class Reserves:
 
     def reserved_flags(self) -> Iterable[tuple[Event, int]]:
         """How many ids of each event it may hold at once."""
+        return ()
+
+    def borrowed_flags(self) -> Iterable[tuple[Event, int]]:
+        """The very ids that it sets and waits for within itself."""
         return ()

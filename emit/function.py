@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -49,6 +49,8 @@ class FunctionPrinter:
         self.extents: dict[SSAValue, list[Code]] = {}
         self.parameters: list[tuple[str, str]] = []
         """The type and name of each parameter of the C++ function."""
+        self.context: dict[str, str] = {}
+        """The name of each parameter that follows the extents, by what it holds."""
         core = unit_of(kernel) if chip_of(kernel).family.is_split else "aicore"
         self.qualifier = f"__{core}__"
         self.includes = dict.fromkeys(self.INCLUDES)
@@ -58,6 +60,10 @@ class FunctionPrinter:
     def tensor_parameter(self, value: SSAValue, hint: str) -> tuple[str, str]:
         """The type and name of the parameter for a GM tensor."""
         raise NotImplementedError
+
+    def context_parameters(self) -> Mapping[str, str]:
+        """The type of each parameter that the kernel needs and has no argument for."""
+        return {}
 
     def prologue(self) -> None:
         """Print what the body starts with."""
@@ -128,6 +134,9 @@ class FunctionPrinter:
                     Code(sizes[-1][1]) if extent is None else integer(extent)
                 )
         self.parameters += sizes
+        for kind, type in self.context_parameters().items():
+            self.context[kind] = self.names.fresh(kind)
+            self.parameters.append((type, self.context[kind]))
 
     def _block(self, block: Block, yielded: Sequence[SSAValue]) -> None:
         for op in block.ops:

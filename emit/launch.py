@@ -19,6 +19,12 @@ FORMAT_VERSION = 1
 """It rises when a key goes or changes its meaning. Keys may be added without that."""
 
 Facts = dict[str, Any]
+_MEANINGS = {
+    "stream": "an aclrtStream",
+    "rank": "this device's rank",
+    "rank_count": "how many ranks run the kernel",
+    "windows": "device pointer to i64[ranks]: where each rank's window is mapped here",
+}
 
 
 def describe(chip: Chip, printers: Sequence[FunctionPrinter]) -> Facts:
@@ -62,6 +68,8 @@ def _arguments(printer: FunctionPrinter) -> Iterator[Facts]:
             if isinstance(size, str):
                 of = {"tensor": name, "axis": axis}
                 yield {"name": size, "kind": "extent", "c_type": "int64_t"} | of
+    for kind, name in printer.context.items():
+        yield {"name": name, "kind": kind, "c_type": "void*" if kind == "windows" else "int64_t"}
 
 
 def _shape(printer: FunctionPrinter, tensor: SSAValue) -> list[int | str]:
@@ -92,8 +100,8 @@ def _meaning(argument: Facts) -> str:
             )
         case "extent":
             return f"axis {argument['axis']} of {argument['tensor']}"
-        case _:
-            return "an aclrtStream"
+        case kind:
+            return _MEANINGS[kind]
 
 
 def heading(facts: Facts) -> str:
@@ -122,7 +130,7 @@ def launch_function(kernel: Facts, printer: FunctionPrinter) -> str:
     body: list[str] = []
     passed: list[str] = []
     for argument, (type, name) in zip(arguments, printer.parameters, strict=True):
-        if argument["kind"] == "tensor":
+        if argument["kind"] in ("tensor", "windows"):
             pointer = type.replace("GM_ADDR", "uint8_t*").removeprefix("__gm__ ")
             passed.append(f"static_cast<{pointer}>({name})")
         elif argument["c_type"] != type:

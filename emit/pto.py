@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from xdsl.dialects import func, memref
@@ -17,6 +17,7 @@ from tileopt.dialects.pto.types import Tile, tile_of
 from tileopt.dialects.pto.views import MAX_AXES, ViewGlobalOp, ViewTileOp
 from tileopt.dialects.tile import CoreQueryOp, ReinterpretOp
 from tileopt.dialects.types import buffer_of, constant_of, dtype_of
+from tileopt.emit import pto_comm
 from tileopt.emit.code import Code, binary, call, integer
 from tileopt.emit.function import FunctionPrinter
 from tileopt.pto_isa.machine import Memory
@@ -25,7 +26,7 @@ _PADS = ("Null", "Zero", "Max", "Min")
 _COMPACT = ("Null", "Normal", "RowPlusOne")
 _TAKEN = """
 pto Tile TileType BLayout SLayout PadValue GlobalTensor Shape Stride Layout
-set_flag wait_flag pipe_barrier get_block_idx get_block_num
+comm dsb set_flag wait_flag pipe_barrier get_block_idx get_block_num
 """
 
 
@@ -59,6 +60,10 @@ class PtoPrinter(FunctionPrinter):
 
     def tensor_parameter(self, value: SSAValue, hint: str) -> tuple[str, str]:
         return f"__gm__ {buffer_of(value).dtype.cpp}*", hint
+
+    def context_parameters(self) -> Mapping[str, str]:
+        uses_ranks = any(isinstance(op, pto_comm.USES_RANKS) for op in walk(self.kernel))
+        return pto_comm.RANK_PARAMETERS if uses_ranks else {}
 
     def prologue(self) -> None:
         self.line("using namespace pto;")
@@ -175,4 +180,5 @@ PRINTERS: dict[type, Callable[[PtoPrinter, Any], None]] = {
     InstructionOp: _instruction,
     FlagOp: _flag,
     BarrierOp: _barrier,
+    **pto_comm.PRINTERS,
 }

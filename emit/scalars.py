@@ -10,6 +10,7 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Attribute, Operation
 
+from tileopt.dialects.pto.comm_types import AsyncEventType
 from tileopt.dialects.scalars import comparison_of, width_of
 from tileopt.dialects.types import Number, dtype_of
 from tileopt.emit.code import PRIMARY, UNARY, Code, binary, call, choice, integer, unary
@@ -17,6 +18,8 @@ from tileopt.pto_isa.dtypes import BF16, F16, F32, I64, UNSIGNED, DType
 
 
 def cpp_type(type: Attribute) -> str:
+    if isinstance(type, AsyncEventType):
+        return "comm::AsyncEvent"
     return "bool" if type == i1 else (dtype_of(type) or I64).cpp
 
 

@@ -6,20 +6,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from xdsl.dialects import func, memref
-from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects import func
 from xdsl.ir import Operation
 
 from tileopt.dialects.ascendc.availability import check_available
 from tileopt.dialects.ascendc.pipe import GetBlockIdxOp, GetBlockNumOp
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import CompileError
-from tileopt.dialects.effects import is_view, root_of
+from tileopt.dialects.effects import root_of
 from tileopt.dialects.instruction import Ref
-from tileopt.dialects.kernel import LEGAL, TARGET, target_of, walk
+from tileopt.dialects.kernel import target_of
+from tileopt.dialects.pto.comm_spec import CommOp
 from tileopt.dialects.tile import ComputeOp, CopyOp, CoreCountOp, CoreIdOp
-from tileopt.dialects.types import Buffer, buffer_of, is_buffer
-from tileopt.passes.algorithms.expr import divides
 from tileopt.passes.ascendc import (
     cube,
     cube_copies,
@@ -36,12 +34,8 @@ from tileopt.passes.ascendc import (
 )
 from tileopt.passes.ascendc.driver import Copies, by_path, convert, copy_in_ub
 from tileopt.passes.ascendc.lowering import Lower, Lowering
-from tileopt.passes.ascendc.moves import move
 from tileopt.passes.ascendc.view import View
-from tileopt.passes.builder import erase
 from tileopt.passes.kernel_pass import KernelPass, has_tile_form
-from tileopt.dialects.diagnostics import CompileError
-from tileopt.pto_isa.fractals import square
 from tileopt.pto_isa.machine import Memory
 
 COMPUTE: dict[str, Lower] = {
@@ -98,6 +92,10 @@ def _core_query(b: Lowering, op: CoreIdOp | CoreCountOp) -> None:
     op.result.replace_all_uses_with(b.result(GetBlockNumOp() if op.COUNTS else GetBlockIdxOp()))
 
 
+def _communication(b: Lowering, op: Operation) -> None:
+    raise b.refuse(f"{op.name} is not supported in AscendC or the C API; use --lower-to-pto")
+
+
 def _lowering_of(op: Operation) -> Callable[[Lowering, Any], object] | None:
     match op:
         case ComputeOp():
@@ -108,6 +106,8 @@ def _lowering_of(op: Operation) -> Callable[[Lowering, Any], object] | None:
             return _core_query
         case CallOp():
             return _call
+        case CommOp():
+            return _communication
         case _:
             return None
 

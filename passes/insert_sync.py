@@ -65,6 +65,8 @@ def _free_ids(kernel: func.FuncOp, target: Target) -> dict[Event, list[int]]:
     for op in walk(kernel):
         if isinstance(op, Reserves):
             held.update(dict(op.reserved_flags()))
+            for event, number in op.borrowed_flags():
+                by_hand.get(event, set()).add(number)
         for flag in op.orderings() if isinstance(op, Orders) else ():
             if isinstance(flag, Barrier) or isinstance(op, QueueCallOp):
                 continue

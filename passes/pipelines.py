@@ -20,6 +20,7 @@ from tileopt.passes.convert_to_pto import ConvertToPto, ExpandWhatPtoLacks
 from tileopt.passes.expand_tiles import ExpandTiles
 from tileopt.passes.insert_sync import InsertSync
 from tileopt.passes.legalize_tiles import LegalizeTiles
+from tileopt.passes.lower_comm import LowerComm
 from tileopt.passes.place_buffers import PlaceBuffers
 
 
@@ -71,6 +72,7 @@ class LowerToPto(Pipeline):
         ExpandWhatPtoLacks,
         LegalizeTiles,
         ConvertToPto,
+        LowerComm,
         PlaceBuffers,
         InsertSync,
     )

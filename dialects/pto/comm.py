@@ -30,9 +30,15 @@ from typing import ClassVar
 
 from xdsl.dialects.builtin import UnitAttr, i1, i32
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
-from xdsl.parser import Parser
-from xdsl.printer import Printer
+from xdsl.irdl import (
+    AnyAttr,
+    IRDLOperation,
+    VarConstraint,
+    irdl_op_definition,
+    operand_def,
+    result_def,
+    traits_def,
+)
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
@@ -49,13 +55,15 @@ from tileopt.dialects.effects import (
     UpperBound,
     is_view,
 )
-from tileopt.dialects.parsing import parse_value
 from tileopt.dialects.pto.attributes import AtomicTypeAttr
 from tileopt.dialects.pto.comm_spec import (
     CommCallOp,
     CommOp,
+    is_argument,
+    require_rank,
     require_vec_tile,
     same_extents,
+    signals_of,
     tensor_of,
     touch,
 )
@@ -67,15 +75,12 @@ from tileopt.dialects.pto.comm_types import (
     SignalType,
     WaitCmpAttr,
 )
-from tileopt.dialects.pto.spec import parse_types_of
 from tileopt.dialects.pto.types import tile_of
 from tileopt.dialects.tile.spec import require
-from tileopt.dialects.types import INDEX, Buffer, buffer_of, constant_of
+from tileopt.dialects.types import INDEX, buffer_of, constant_of
 from tileopt.pto_isa.comm import (
     ATOMIC_TYPES,
-    MAX_RANKS,
     REDUCE_TYPES,
-    SIGNAL_TYPE,
     AtomicType,
     NotifyOp,
     ParallelGroup,
@@ -110,48 +115,35 @@ class RankCountOp(RankQueryOp):
     name = "pto.rank_count"
 
 
-def _require_rank(value: SSAValue, role: str, size: int | None = None) -> None:
-    rank, size = constant_of(value), size or MAX_RANKS
-    require(rank is None or 0 <= rank < size, f"{role} must be from 0 to {size - 1}, found {rank}")
-
-
 @irdl_op_definition
 class PeerViewOp(IRDLOperation, CommOp, IsView):
     """Another rank's copy of a kernel argument. That rank may be this one."""
 
     name = "pto.peer_view"
 
-    source = operand_def()
+    T: ClassVar = VarConstraint("T", AnyAttr())
+    source = operand_def(T)
     rank = operand_def(INDEX)
-    result = result_def()
+    result = result_def(T)
     traits = traits_def(Pure())
+    assembly_format = "$source `` `[` $rank `]` attr-dict `:` type($source)"
 
     def __init__(self, source: SSAValue, rank: SSAValue):
         super().__init__(operands=[source, rank], result_types=[source.type])
 
     def verify_(self) -> None:
         tensor_of(self.source, "the source of a peer view")
-        require(self.result.type == self.source.type, "a peer view has the type of its source")
-        _require_rank(self.rank, "a rank")
+        require(is_argument(self.source), "pto.peer_view takes an argument of the kernel")
+        require_rank(self.rank, "a rank")
 
-    @classmethod
-    def parse(cls, parser: Parser) -> PeerViewOp:
-        source = parse_value(parser)
-        with parser.in_square_brackets():
-            op = cls(source, parse_value(parser))
-        op.attributes |= parser.parse_optional_attr_dict()
-        parser.parse_punctuation(":")
-        parse_types_of(parser, [source])
-        return op
 
-    def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_ssa_value(self.source)
-        with printer.in_square_brackets():
-            printer.print_ssa_value(self.rank)
-        printer.print_op_attributes(self.attributes)
-        printer.print_string(" : ")
-        printer.print_attribute(self.source.type)
+def peer_of(value: SSAValue) -> SSAValue | None:
+    """The rank of the peer view that `value` is part of."""
+    while isinstance(view := value.owner, Operation) and is_view(view):
+        if isinstance(view, PeerViewOp):
+            return view.rank
+        value = view.operands[0]
+    return None
 
 
 @irdl_op_definition
@@ -175,7 +167,7 @@ class MakeSignalOp(IRDLOperation, CommOp, IsView):
         return kind.data if isinstance(kind, Signal2DType) else Signal2D(1, 1, 1)
 
     def verify_(self) -> None:
-        source = _signals(self.source)
+        source = signals_of(self.source)
         require(
             source.rank == 1 and source.strides in (None, (1,)),
             f"signals are made from one dense line, found {self.source.type}",
@@ -185,12 +177,6 @@ class MakeSignalOp(IRDLOperation, CommOp, IsView):
             first >= 0 and (extent is None or first + self.grid.span <= extent),
             f"signals {first} to {first + self.grid.span - 1} are out of bounds of {source}",
         )
-
-
-def _signals(value: SSAValue) -> Buffer:
-    buffer = tensor_of(value, "a signal")
-    require(buffer.dtype is SIGNAL_TYPE, f"a signal is an {SIGNAL_TYPE}, found {buffer.dtype}")
-    return buffer
 
 
 @irdl_op_definition
@@ -220,11 +206,8 @@ class MakeGroupOp(IRDLOperation, CommOp, IsView):
             source.dtype is member.dtype and same_extents(source.shape, member.shape),
             f"a group of {member} cannot be made from {source}",
         )
-        _require_rank(self.root, "the root", self.size)
-        view = self.source.owner
-        while isinstance(view, Operation) and is_view(view):
-            require(not isinstance(view, PeerViewOp), "a group is made from this rank's own view")
-            view = view.operands[0].owner
+        require_rank(self.root, "the root", self.size)
+        require(peer_of(self.source) is None, "a group is made from this rank's own view")
 
 
 class StagedOp(CommCallOp, HasEffects, Reserves):
@@ -234,6 +217,7 @@ class StagedOp(CommCallOp, HasEffects, Reserves):
     STAGES: ClassVar[int] = 1
     """How many tiles it needs. With `ping_pong` it has one more."""
     FLAGS: ClassVar = {"MTE2_MTE3": 2, "MTE3_MTE2": 2}
+    """How many ids of each event it uses, from 0 up."""
     SOURCE: ClassVar[int] = 1
     """Which of the first two operands is read. The other is written."""
 
@@ -272,8 +256,8 @@ class StagedOp(CommCallOp, HasEffects, Reserves):
             yield touch(stage, Mode.READ, store)
         yield touch(self.dst, Mode.UPDATE if adds else Mode.WRITE, store)
 
-    def reserved_flags(self) -> Iterable[tuple[Event, int]]:
-        return [(EVENT_BY_NAME[name], count) for name, count in self.FLAGS.items()]
+    def borrowed_flags(self) -> Iterable[tuple[Event, int]]:
+        return [(EVENT_BY_NAME[e], n) for e, count in self.FLAGS.items() for n in range(count)]
 
     def check_shapes(self) -> None:
         src, dst = buffer_of(self.src), buffer_of(self.dst)
@@ -432,7 +416,7 @@ class SignalOp(CommCallOp, HasEffects):
         yield touch(self.signal, Mode.UPDATE if isinstance(self, TNotifyOp) else Mode.READ, Pipe.S)
 
     def check(self) -> None:
-        _signals(self.signal)
+        signals_of(self.signal)
         require(self.value.type == i32, f"a signal's value is an i32, found {self.value.type}")
 
 

@@ -11,7 +11,7 @@ event's completion implies that of all earlier events of its session.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import prod
 from typing import ClassVar
 
@@ -20,8 +20,9 @@ from xdsl.ir import SSAValue
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
-from tileopt.dialects.effects import Access, HasEffects, Mode, UpperBound
+from tileopt.dialects.effects import Access, HasEffects, Mode, Reserves, Retains, UpperBound
 from tileopt.dialects.kernel import chip_of
+from tileopt.dialects.pto.comm import peer_of
 from tileopt.dialects.pto.comm_spec import (
     CommCallOp,
     require_vec_tile,
@@ -35,7 +36,7 @@ from tileopt.dialects.tile.spec import require
 from tileopt.dialects.types import buffer_of, constant_of
 from tileopt.pto_isa.comm import MAX_URMA_BYTES, SDMA_QUEUES, AsyncSession, DmaEngine
 from tileopt.pto_isa.families import ASCEND_950
-from tileopt.pto_isa.machine import Pipe
+from tileopt.pto_isa.machine import Event, Pipe
 
 _RANGES = {
     "sync_id": (0, 7),
@@ -46,7 +47,7 @@ _RANGES = {
 }
 
 
-class BuildAsyncSessionOp(CommCallOp, HasEffects):
+class BuildAsyncSessionOp(CommCallOp, HasEffects, Reserves, Retains):
     """Opens a session on `workspace`, which the host has prepared. SDMA needs a scratch tile."""
 
     name = "pto.build_async_session"
@@ -73,8 +74,12 @@ class BuildAsyncSessionOp(CommCallOp, HasEffects):
     def accesses(self, bound: UpperBound) -> Iterator[Access]:
         """Every op of the session has these: it moves control words through the scratch tile."""
         if self.scratch is not None:
-            for pipe in (Pipe.S, Pipe.MTE2, Pipe.MTE3):
-                yield touch(self.scratch, Mode.UPDATE, pipe)
+            # The scalar unit waits for each load, but a store may outlast the call.
+            yield touch(self.scratch, Mode.UPDATE, Pipe.S)
+            yield touch(self.scratch, Mode.READ, Pipe.MTE3)
+
+    def borrowed_flags(self) -> Iterable[tuple[Event, int]]:
+        return [((Pipe.MTE3, Pipe.MTE2), self.config.sync_id)]
 
     def check(self) -> None:
         tensor_of(self.workspace, "a session's workspace")
@@ -133,6 +138,10 @@ class AsyncTransferOp(InSessionOp):
         return self.operands[1]
 
     @property
+    def remote(self) -> SSAValue:
+        return self.dst if isinstance(self, TPutAsyncOp) else self.src
+
+    @property
     def is_line(self) -> bool:
         return all(set(buffer_of(v).shape[:-1]) <= {1} for v in (self.dst, self.src))
 
@@ -162,6 +171,10 @@ class AsyncTransferOp(InSessionOp):
                 src.rank == 2 and same_extents(src.shape, dst.shape),
                 f"sdma moves one line, or the rows of two equal matrices, found {src} and {dst}",
             )
+        require(
+            engine is DmaEngine.SDMA or peer_of(self.remote) is not None,
+            "urma has a queue for each peer, so its remote tensor must come from a pto.peer_view",
+        )
         if engine is DmaEngine.URMA and src.is_static:
             size = src.dtype.bytes(prod(src.static_shape))
             require(

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, Self, TypeVar
 
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.dialects import func
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.irdl import traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -19,8 +20,8 @@ from tileopt.dialects.pto.spec import parse_types_of
 from tileopt.dialects.pto.types import TileType
 from tileopt.dialects.pto.views import MAX_AXES, ViewGlobalOp, ViewTileOp
 from tileopt.dialects.tile.spec import require
-from tileopt.dialects.types import Buffer, buffer_of, is_buffer
-from tileopt.pto_isa.comm import Word
+from tileopt.dialects.types import Buffer, buffer_of, constant_of, is_buffer
+from tileopt.pto_isa.comm import MAX_RANKS, SIGNAL_TYPE, Word
 from tileopt.pto_isa.machine import Memory, Pipe
 
 WordT = TypeVar("WordT", bound=Word)
@@ -106,6 +107,21 @@ def tensor_of(value: SSAValue, role: str) -> Buffer:
     require(0 < buffer.rank <= MAX_AXES, f"{role} must have 1 to {MAX_AXES} axes, found {buffer}")
     require(buffer.dtype.bits >= 8, f"{role} must have elements of whole bytes, found {buffer}")
     return buffer
+
+
+def signals_of(value: SSAValue) -> Buffer:
+    buffer = tensor_of(value, "a signal")
+    require(buffer.dtype is SIGNAL_TYPE, f"a signal is an {SIGNAL_TYPE}, found {buffer.dtype}")
+    return buffer
+
+
+def is_argument(value: SSAValue) -> bool:
+    return isinstance(block := value.owner, Block) and isinstance(block.parent_op(), func.FuncOp)
+
+
+def require_rank(value: SSAValue, role: str, size: int | None = None) -> None:
+    rank, size = constant_of(value), size or MAX_RANKS
+    require(rank is None or 0 <= rank < size, f"{role} must be from 0 to {size - 1}, found {rank}")
 
 
 def require_vec_tile(value: SSAValue, role: str) -> None:

@@ -116,7 +116,11 @@ class WindowOp(IRDLOperation, IsView):
     def verify_(self) -> None:
         source = buffer_of(self.source)
         require(
-            source.memory is Memory.GM and not isinstance(self.source.owner, IRDLOperation),
+            source.memory is Memory.GM
+            and (
+                not isinstance(owner := self.source.owner, IRDLOperation)
+                or owner.name == "pto.peer_view"
+            ),
             "tile.window takes an argument of the kernel",
         )
         require(

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from xdsl.dialects import func, memref, scf
 from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.diagnostics import CompileError
-from tileopt.dialects.effects import Borrows, HasEffects, Reserves, is_view, root_of
+from tileopt.dialects.effects import Borrows, HasEffects, Reserves, Retains, is_view, root_of
 from tileopt.dialects.kernel import address_of, walk
 from tileopt.dialects.types import buffer_of, is_buffer
 from tileopt.passes.algorithms.packing import Request, pack
@@ -51,7 +52,8 @@ class _Walk:
             life = Lifetime([op], -1, self.step, buffer.bytes, buffer.memory, address_of(op))
             self.lifetimes[op.memref], self.depths[op.memref] = life, len(self.loops)
         elif not is_view(op):
-            for root in map(root_of, filter(is_buffer, op.operands)):
+            retained = (_retained(value) for value in op.operands)
+            for root in map(root_of, filter(is_buffer, chain(op.operands, *retained))):
                 self.use(root)
         if isinstance(op, HasEffects):
             self.pairs += [(self.step, *pair) for pair in op.in_place_pairs()]
@@ -74,6 +76,11 @@ class _Walk:
             start, carried = self.loops[self.depths[root]]
             carried.append(life)
         life.start, life.end = start if life.start < 0 else life.start, self.step
+
+
+def _retained(value: SSAValue) -> Sequence[SSAValue]:
+    owner = value.owner
+    return owner.operands if isinstance(owner, Retains) and isinstance(owner, Operation) else ()
 
 
 def require_traceable_buffers(kernel: func.FuncOp) -> None:

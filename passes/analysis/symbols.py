@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, Operation, SSAValue
 
 from tileopt.dialects.kernel import MAX_CORES
+from tileopt.dialects.pto.comm import PeerViewOp, RankCountOp, RankQueryOp
 from tileopt.dialects.tile import CoreQueryOp
 from tileopt.dialects.types import INDEX, buffer_of, constant_of
 from tileopt.passes.algorithms.expr import (
@@ -121,6 +122,8 @@ class Symbols:
             return leaf(value, 0, 1) if value.type == i1 else leaf(value)
         if isinstance(owner, CoreQueryOp):
             return leaf(value, int(owner.COUNTS), MAX_CORES)
+        if isinstance(owner, RankQueryOp):
+            return leaf(value, int(isinstance(owner, RankCountOp)))
         if isinstance(owner, memref.DimOp):
             return extent(owner.source, int(constant_of(owner.index) or 0))
         if not inputs:
@@ -164,5 +167,7 @@ def _inputs(value: SSAValue) -> Sequence[SSAValue]:
 
 def extent(buffer: SSAValue, axis: int) -> Index:
     """The size of one axis of a buffer. A run-time one is a leaf whose key is (buffer, axis)."""
+    if isinstance(peer := buffer.owner, PeerViewOp):
+        buffer = peer.source
     static = buffer_of(buffer).shape[axis]
     return leaf((buffer, axis), 0) if static is None else static
