@@ -9,13 +9,14 @@ from xdsl.dialects.builtin import i32
 
 from tileopt.dialects.tile import ComputeOp
 from tileopt.dialects.types import buffer_of
-from tileopt.passes.algorithms.expr import Index, ceil_div, less
+from tileopt.passes.algorithms.expr import Index, ceil_div, divides, less
 from tileopt.passes.ascendc import elementwise, gathering, masks, progressions
 from tileopt.passes.ascendc.lowering import ScalarValue
-from tileopt.passes.ascendc.moves import move, writable
-from tileopt.passes.ascendc.view import View
+from tileopt.passes.ascendc.moves import move, readable, writable
+from tileopt.passes.ascendc.lanes import lanewise
+from tileopt.passes.ascendc.view import View, squeeze
 from tileopt.passes.pto.lowering import Lower, Primitive, PtoLowering, pitch_of, run
-from tileopt.pto_isa.casts import Rounding
+from tileopt.pto_isa.casts import Rounding, holds
 from tileopt.pto_isa.dtypes import F32, I16, I32, SIGNED, U32
 from tileopt.pto_isa.records import PATTERNS
 
@@ -43,7 +44,7 @@ def _copy(b: PtoLowering, dst: View, src: View, count: Index | None = None) -> N
     if dst.dtype.bits == 64:
         dst, src = (view.retyped(I32) for view in _covered((dst, src), count))
         count = None
-    for out, x in b.matrices(*_covered((dst, src), count)):
+    for out, x in b.matrices(*_covered((dst, src), count), alike=dst.dtype.bits == 8):
         if pitch_of(out) == pitch_of(x):
             b.emit("tmov", [x], out)
         else:
@@ -52,10 +53,25 @@ def _copy(b: PtoLowering, dst: View, src: View, count: Index | None = None) -> N
 
 def _or(b: PtoLowering, dst: View, x: View, y: View) -> None:
     """`x | x` is a masked copy. TOR would need tiles of one pitch for it."""
-    if x == y:
+    if x == y and dst.dtype.bits == 16:
         b.call("adds", dst.retyped(I16), x.retyped(I16), scalar=0)
     else:
         _lanewise("tor", alike=True)(b, dst, x, y)
+
+
+def _bitwise(name: str) -> Lower:
+    """PTO takes bytes as they are, though it writes them in pairs."""
+
+    def lower(b: PtoLowering, op: ComputeOp) -> None:
+        if op.dtype.bits > 8:
+            elementwise.basic(name)(b, op)
+            return
+        dst, *sources = squeeze(*map(b.view, (op.out, *op.tiles)))
+        sources = [readable(b, source) for source in sources]
+        with writable(b, dst, dst.aligned and (dst.slack or divides(2, dst.cols))) as out:
+            lanewise(b, name, out, *sources)
+
+    return lower
 
 
 def _strips(b: PtoLowering, dst: View, src: View, step: Primitive) -> None:
@@ -78,6 +94,9 @@ def _reciprocal(b: PtoLowering, dst: View, src: View) -> None:
 
 
 def _cast(b: PtoLowering, dst: View, src: View, mode: str = Rounding.RINT) -> None:
+    """PTO's `NONE` truncates on the way to some integers, so it is kept for exact conversions."""
+    if mode == Rounding.NONE and not holds(dst.dtype, src.dtype):
+        mode = Rounding.RINT
     for out, x in b.matrices(dst, src):
         b.emit("tcvt", [x], out, rmode=mode.upper(), sat_mode="ON")
 
@@ -195,6 +214,7 @@ LOWERINGS: dict[str, Lower] = {
     **gathering.LOWERINGS,
     **masks.LOWERINGS,
     **progressions.LOWERINGS,
+    **{f"bitwise_{name}": _bitwise(name) for name in ("and", "or", "not")},
     "round": elementwise.basic("round"),
     "clamp_min": elementwise.basic("maxs"),
     "clamp_max": elementwise.basic("mins"),
