@@ -9,6 +9,7 @@ from tileopt.dialects.ascendc import CALLS, pipe
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.instruction import Choice, Field, Flag, Tensor
 from tileopt.dialects.kernel import TARGETS, walk
+from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.dialects.tile import COMPUTE_OPS, Tile
 from tileopt.dialects.tile.shaping import ACCUMULATORS
 from tileopt.pto_isa.casts import Rounding, cast_chain
@@ -60,9 +61,20 @@ def kernel(spec, example, dtype):
 
 def calls(spec, example, dtype, target):
     module = program.load(program.Source(spec.name, kernel(spec, example, dtype)))
-    program.lower(module, target)
-    working = (op for op in walk(module) if isinstance(op, CallOp) and op.form.tensors)
-    return codes(dict.fromkeys(op.form.callee for op in working)) or "scalar stores"
+    try:
+        program.lower(module, target)
+    except CompileError as error:
+        if "PTO" not in str(error):
+            raise
+        return "refused"
+    return codes(dict.fromkeys(filter(None, map(callee, walk(module))))) or "scalar stores"
+
+
+def callee(op):
+    """The name in C++ of an op that works on tiles."""
+    if isinstance(op, InstructionOp):
+        return op.instruction.name.upper().replace(".", "_")
+    return op.form.callee if isinstance(op, CallOp) and op.form.tensors else None
 
 
 def lowerings(spec):

@@ -15,6 +15,7 @@ from tileopt.sim.memory import Data
 from tileopt.sim.numerics import NUMPY, Array, apply
 from tileopt.sim.pto.instructions import Semantics
 from tileopt.sim.pto.vectors import COLUMNS, ROWS, agree, apart, scratch, store
+from tileopt.sim.tile.lanes import group_reduced
 
 
 def _source(core: Core, a: Arguments, axis: int) -> Data:
@@ -50,6 +51,10 @@ def _along_rows(reduce: Callable[..., Array]) -> Semantics:
             # A sum first adds repeats in pairs. The others fold them all into one.
             repeats = max(a.src.cols // lanes // 2, 1) if reduce is np.sum else 1
             _scratch_rows(core, a, a.src.rows, repeats * lanes)
+        elif reduce is np.sum:
+            # One repeat is one instruction, which adds neighbours in pairs.
+            a.dst.write(core, group_reduced("sum", src, lanes))
+            return
         a.dst.write(core, _result(apply(lambda x: reduce(x, axis=1), a.T, src.values), src, 1))
 
     return run

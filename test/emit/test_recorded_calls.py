@@ -2,7 +2,7 @@ import pytest
 
 from support.cases import FAMILIES
 from support.examples import SIZES, add, source_of
-from support.kernels import Case, random
+from support.kernels import Case, random, refusal
 from support.recorder import assert_same_calls
 from tileopt.dialects.kernel import TARGETS
 from tileopt.dialects.scalars import FLOAT_OPS, INTEGER_OPS
@@ -111,6 +111,7 @@ def test_a_wrong_printer_is_caught(tmp_path, monkeypatch):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_op_table(family, target, tmp_path):
     """An even sample of each family, since g++ is slow."""
-    builders = list(FAMILIES[family].values())
+    named = FAMILIES[family].items()
+    builders = [build for name, build in named if not refusal(f"{family}-{name}", target)]
     cases = [build() for build in builders[:: len(builders) // 50 + 1]]
     assert_same_calls([(case.source, case.arguments) for case in cases], target, tmp_path)

@@ -1,10 +1,26 @@
 """Runs the op table at tile level and on every target, against NumPy."""
 
+import re
+from fnmatch import filter as matching
+
 import pytest
 
+import tileopt
 from support.cases import CASES
+from support.kernels import REFUSED, refusal
+from tileopt.dialects.kernel import TARGETS
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_case(name):
-    CASES[name]().check()
+    case = CASES[name]()
+    refused = {target: message for target in TARGETS if (message := refusal(name, target))}
+    case.check(targets=[target for target in (None, *TARGETS) if target not in refused])
+    for target, message in refused.items():
+        with pytest.raises(tileopt.CompileError, match=re.escape(message)):
+            tileopt.compile(case.source, target=target)
+
+
+def test_every_refusal_names_a_case():
+    for table in REFUSED.values():
+        assert [pattern for pattern in table if not matching(CASES, pattern)] == []

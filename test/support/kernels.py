@@ -1,6 +1,7 @@
 """Writes small kernels, and holds them to NumPy at tile level and on every target."""
 
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 import ml_dtypes
 import numpy as np
@@ -17,6 +18,19 @@ DTYPES = {
 }
 NAMES = {dtype: name for name, dtype in DTYPES.items()}
 EPSILON = {"f16": 2.0**-10, "bf16": 2.0**-7, "f32": 2.0**-23}
+
+REFUSED = {
+    "pto": {
+        "lanes-interpolation-*": "tile.bilinear_interpolation is not supported on PTO",
+    },
+}
+"""By target and pattern: the cases of the op table that must be refused, and with what message."""
+
+
+def refusal(name, target):
+    """The message with which a target must refuse a case, or None if it must run it."""
+    table = REFUSED.get(target, {})
+    return next((message for pattern, message in table.items() if fnmatchcase(name, pattern)), None)
 
 
 def is_float(dtype):
