@@ -27,6 +27,8 @@ SOC = "tile.soc"
 """On a module: the chip."""
 ADDRESS = "tile.address"
 """On an allocation: its byte address, pinned by the author or chosen by placement."""
+RESERVED = "tile.reserved"
+"""On a pinned allocation: what its bytes are kept for. It stays though nothing uses it."""
 
 TARGETS = ("ascendc", "c-api", "pto")
 MAX_CORES = 65535

@@ -20,6 +20,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 from tileopt.dialects.ascendc import AscendC
 from tileopt.dialects.diagnostics import CompileError, Location, TileError
 from tileopt.dialects.pto import PTO
+from tileopt.dialects.pto.files import refusal
 from tileopt.dialects.tile import Tile
 
 MAX_NESTING = 64
@@ -104,7 +105,7 @@ class _LocatingParser(Parser):
         try:
             return super()._get_op_by_name(name)
         except ParseError:
-            raise CompileError(self.innermost, f"unknown op '{name}'") from None
+            raise CompileError(self.innermost, refusal(name)) from None
 
 
 def parse(context: Context, text: str, file: str, first_line: int = 1) -> ModuleOp:

@@ -146,6 +146,13 @@ class BufferLike:
         raise NotImplementedError
 
 
+class SpaceLike:
+    """Another dialect's attribute for a memref's memory space."""
+
+    def memory(self) -> Memory:
+        raise NotImplementedError
+
+
 def is_value(x: object) -> TypeGuard[SSAValue]:
     return isinstance(x, SSAValue)
 
@@ -177,6 +184,8 @@ def _read_buffer(attr: Attribute) -> Buffer:
         known = ", ".join(BY_NAME)
         raise VerifyException(f"element type {memref.element_type} is not one of {known}")
     space, layout = memref.memory_space, memref.layout
+    if isinstance(space, SpaceLike):
+        space = SpaceAttr((space.memory(), None))
     if not isinstance(space, SpaceAttr | NoneAttr):
         raise VerifyException(f"memory space {space} is not a #tile.space")
     if not isinstance(layout, StridedLayoutAttr | NoneAttr):

@@ -14,6 +14,7 @@ from xdsl.ir import Operation, SSAValue
 from tileopt.dialects.ascendc.availability import check_available
 from tileopt.dialects.diagnostics import CompileError, TileError, listing
 from tileopt.dialects.kernel import address_of, chip_of, cores_of, kernels, target_of, walk
+from tileopt.dialects.pto.types import GlobalType, TileType
 from tileopt.dialects.scalars import is_scalar_type
 from tileopt.dialects.text import message_of
 from tileopt.dialects.tile.spec import require
@@ -40,23 +41,36 @@ def _located(op: Operation) -> Generator[None]:
 
 def verify(module: ModuleOp) -> None:
     """Raise `CompileError` at the first op that breaks a rule."""
-    for op in walk(module):
+    _verify_ops(module)
+    chip_of(module)
+    for kernel in kernels(module):
+        _verify_rules(kernel)
+
+
+def verify_kernel(kernel: func.FuncOp) -> None:
+    _verify_ops(kernel)
+    _verify_rules(kernel)
+
+
+def _verify_ops(root: Operation) -> None:
+    for op in walk(root):
         with _located(op):
             op.verify(verify_nested_ops=False)
             for block in (block for region in op.regions for block in region.blocks):
                 if block.first_op is None:
                     block.verify()
-    chip_of(module)
-    for kernel in kernels(module):
-        for op in walk(kernel):
-            with _located(op):
-                if (rule := _RULES.get(type(op))) is not None:
-                    rule(op)
-                for result in filter(is_buffer, op.results):
-                    buffer_of(result)
-        target_of(kernel)
-        cores_of(kernel)
-        check_available(kernel)
+
+
+def _verify_rules(kernel: func.FuncOp) -> None:
+    for op in walk(kernel):
+        with _located(op):
+            if (rule := _RULES.get(type(op))) is not None:
+                rule(op)
+            for result in filter(is_buffer, op.results):
+                buffer_of(result)
+    target_of(kernel)
+    cores_of(kernel)
+    check_available(kernel)
 
 
 def subview_parts(op: memref.SubviewOp) -> list[list[Mixed]]:
@@ -103,6 +117,10 @@ def _kernel(op: func.FuncOp) -> None:
             require(supported, f"a kernel takes no argument of type {argument.type}")
             continue
         buffer = buffer_of(argument)
+        require(
+            not isinstance(argument.type, TileType | GlobalType),
+            f"a host cannot pass a {argument.type.name}; a kernel takes pointers and memrefs",
+        )
         require(
             buffer.memory is Memory.GM and buffer.strides is None,
             f"a kernel's tensors are dense and in gm, found {argument.type}",

@@ -45,7 +45,7 @@ def translate(module: ModuleOp) -> tuple[str, Facts]:
     functions = [printer.print() for printer in printers]
     facts = describe(_chip(module), printers)
     launches = map(launch_function, facts["kernels"], printers)
-    includes = dict.fromkeys(f'#include "{name}"' for p in printers for name in p.includes)
+    includes = dict.fromkeys(p.INCLUDE.format(name) for p in printers for name in p.includes)
     helpers = helpers_for("\n".join(functions))
     namespace = ["\n".join(["namespace tile {", *helpers, "}  // namespace tile"])] * bool(helpers)
     parts = [heading(facts), "\n".join(includes), *namespace, *functions, *launches]

@@ -16,6 +16,7 @@ from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import CompileError, describe
 from tileopt.dialects.instruction import Choice, Flag, Ref, Scalar
 from tileopt.dialects.kernel import chip_of, unit_of
+from tileopt.dialects.pto.types import PointerType
 from tileopt.dialects.scalars import is_scalar_op
 from tileopt.dialects.tile import RequireOp, WindowOp
 from tileopt.dialects.types import buffer_of, constant_of, dtype_of, is_buffer, is_value
@@ -39,6 +40,7 @@ class FunctionPrinter:
     """A value with a name or several uses becomes a constant. Others are written in place."""
 
     INCLUDES: Sequence[str] = ()
+    INCLUDE = '#include "{}"'
     TRAP = ""
     """The statement that stops the kernel."""
 
@@ -122,6 +124,8 @@ class FunctionPrinter:
                 self.parameters.append((cpp_type(argument.type), name))
                 continue
             self.parameters.append(self.tensor_parameter(argument, name))
+            if isinstance(argument.type, PointerType):
+                continue
             shape = buffer_of(argument).shape
             words = {1: ["len"], 2: ["rows", "cols"]}.get(len(shape)) or [
                 f"dim{i}" for i in range(len(shape))

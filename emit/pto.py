@@ -48,6 +48,7 @@ class PtoPrinter(FunctionPrinter):
     """A flat buffer on chip is its address, and one in GM is a pointer."""
 
     INCLUDES = ("cstdint", "pto/pto-inst.hpp")
+    INCLUDE = "#include <{}>"
     TRAP = "__builtin_trap();"
 
     def __init__(self, kernel: func.FuncOp, name: str):

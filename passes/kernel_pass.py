@@ -13,7 +13,7 @@ from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
 from tileopt.dialects.effects import is_view
-from tileopt.dialects.kernel import kernels, target_of, walk
+from tileopt.dialects.kernel import RESERVED, kernels, target_of, walk
 from tileopt.dialects.pto.comm_spec import CommOp
 from tileopt.dialects.tile import ComputeOp, CopyOp, CoreQueryOp
 from tileopt.passes.builder import erase
@@ -47,7 +47,9 @@ def _is_arithmetic(op: Operation) -> bool:
 def _is_removable(op: Operation) -> bool:
     if isinstance(op, scf.ForOp | scf.IfOp):
         return all(b.first_op is b.last_op for region in op.regions for b in region.blocks)
-    return _is_arithmetic(op) or is_view(op) or isinstance(op, memref.AllocOp)
+    if isinstance(op, memref.AllocOp):
+        return RESERVED not in op.attributes
+    return _is_arithmetic(op) or is_view(op)
 
 
 def tidy(kernel: func.FuncOp) -> None:

@@ -21,6 +21,7 @@ from tileopt.passes.expand_tiles import ExpandTiles
 from tileopt.passes.insert_sync import InsertSync
 from tileopt.passes.legalize_tiles import LegalizeTiles
 from tileopt.passes.lower_comm import LowerComm
+from tileopt.passes.normalize_pto import NormalizePto
 from tileopt.passes.place_buffers import PlaceBuffers
 
 
@@ -72,6 +73,7 @@ class LowerToPto(Pipeline):
         ExpandWhatPtoLacks,
         LegalizeTiles,
         ConvertToPto,
+        NormalizePto,
         LowerComm,
         PlaceBuffers,
         InsertSync,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import prod
 from numbers import Integral, Real
 from typing import Any, TypeGuard
 
@@ -11,6 +12,7 @@ from xdsl.dialects import func
 from xdsl.ir import SSAValue
 
 from tileopt.dialects.diagnostics import SimulationError
+from tileopt.dialects.pto.types import PointerType
 from tileopt.dialects.scalars import width_of
 from tileopt.dialects.tile.spec import compatible
 from tileopt.dialects.types import buffer_of, dtype_of, is_buffer
@@ -71,6 +73,10 @@ def _tensors(argument: SSAValue, given: Any, ranks: int | None) -> list[Tensor]:
     # NumPy's files have no bf16: it is saved as two raw bytes, or by hand as its bits.
     raw_bf16 = buffer.dtype is BF16 and native.dtype in (np.dtype("V2"), np.dtype(np.uint16))
     shape = buffer.shape if ranks is None else (ranks, *buffer.shape)
+    if isinstance(argument.type, PointerType):
+        native = native.reshape(
+            *native.shape[: len(shape) - 1], prod(native.shape[len(shape) - 1 :])
+        )
     if (native.dtype != NUMPY[buffer.dtype] and not raw_bf16) or not compatible(
         native.shape, shape
     ):

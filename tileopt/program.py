@@ -25,6 +25,7 @@ from tileopt.dialects.kernel import (
     target_of,
     walk,
 )
+from tileopt.dialects.pto.files import adopt, has_tile_ops, is_normal, uses_pto
 from tileopt.dialects.text import decode, make_context, parse
 from tileopt.dialects.verify import verify
 from tileopt.pto_isa.chips import chip_named
@@ -81,6 +82,7 @@ def load(
             message = f"the kernel was lowered for {chip_of(module).name}, not for {chip.name}"
             raise CompileError(compiled[0], message)
         module.attributes[SOC] = StringAttr(chip.name)
+    adopt(module)
     if cores is not None:
         if not 1 <= cores <= MAX_CORES:
             raise ValueError(f"the core count must be from 1 to {MAX_CORES}, found {cores}")
@@ -96,7 +98,8 @@ def lower(module: ModuleOp, target: str | None) -> None:
 
     if target not in (None, *TARGETS):
         raise ValueError(f"the target must be {listing(TARGETS)}, found '{target}'")
-    held = next(filter(None, map(target_of, kernels(module))), TARGETS[0])
+    default = "pto" if any(map(uses_pto, kernels(module))) else TARGETS[0]
+    held = next(filter(None, map(target_of, kernels(module))), default)
     PIPELINES[target or held]().apply(make_context(), module)
     verify(module)
 
@@ -123,4 +126,11 @@ def simulator(module: ModuleOp, kernel: func.FuncOp) -> Simulator:
     calls = (op for op in walk(kernel) if isinstance(op, CallOp))
     if target_of(kernel) is None and any(call.form.tensors for call in calls):
         lower(module, None)
+    elif uses_pto(kernel) and not is_normal(kernel):
+        from tileopt.passes.normalize_pto import NormalizePto
+
+        if has_tile_ops(kernel):
+            lower(module, "pto")
+        else:
+            NormalizePto().run(kernel)
     return Simulator(kernel)

@@ -5,9 +5,11 @@ from xdsl.ir import Dialect
 from tileopt.dialects.pto import (
     attributes,
     broadcast,
+    buffers,
     comm,
     comm_async,
     comm_types,
+    control,
     conversion,
     elementwise,
     matrix,
@@ -20,7 +22,13 @@ from tileopt.dialects.pto import (
     sync,
 )
 from tileopt.dialects.pto.spec import define_instruction
-from tileopt.dialects.pto.types import PartitionViewType, TileType
+from tileopt.dialects.pto.types import (
+    EventArrayType,
+    PartitionViewType,
+    PointerType,
+    TensorViewType,
+    TileType,
+)
 from tileopt.dialects.pto.views import ViewGlobalOp, ViewTileOp
 
 _FAMILIES = (
@@ -47,6 +55,8 @@ PTO = Dialect(
     [
         ViewTileOp,
         ViewGlobalOp,
+        *buffers.OPS,
+        *control.OPS,
         *sync.OPS,
         *comm.OPS,
         *comm_async.OPS,
@@ -55,6 +65,9 @@ PTO = Dialect(
     [
         TileType,
         PartitionViewType,
+        TensorViewType,
+        PointerType,
+        EventArrayType,
         *attributes.ATTRIBUTES,
         *comm_types.ATTRIBUTES,
         *conversion.ATTRIBUTES,

@@ -11,7 +11,9 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
 from tileopt.dialects.diagnostics import listing
-from tileopt.pto_isa.machine import Pipe
+from tileopt.dialects.pto.types import LOCATIONS
+from tileopt.dialects.types import SpaceLike
+from tileopt.pto_isa.machine import Memory, Pipe, Unit
 
 
 class WordAttr(Data[str]):
@@ -61,8 +63,81 @@ LayoutAttr = words("layout", ("nd", "dn", "nz"))
 AtomicTypeAttr = words("atomic_type", ("atomic_none", "atomic_add"), opaque=True)
 ReluPreModeAttr = words("relu_pre_mode", ("no_relu", "normal_relu"), opaque=True)
 StorePhaseAttr = words("st_phase", ("unspecified", "partial", "final"), opaque=True)
+KernelKindAttr = words("kernel_kind", map(str, Unit))
+
+PIPE_OF = {
+    "TLOAD": Pipe.MTE2,
+    "TSTORE_ACC": Pipe.FIX,
+    "TSTORE_VEC": Pipe.MTE3,
+    "TMOV_M2L": Pipe.MTE1,
+    "TMOV_M2S": Pipe.FIX,
+    "TMOV_M2B": Pipe.MTE1,
+    "TMOV_M2V": Pipe.V,
+    "TMOV_V2M": Pipe.FIX,
+    "TMATMUL": Pipe.M,
+    "TVEC": Pipe.V,
+    "TVECWAIT_EVENT": Pipe.V,
+}
+"""The kinds of instruction that an event can name. PTOAS has two attributes for them."""
+SyncOpTypeAttr = words("sync_op_type", PIPE_OF)
+PipeEventTypeAttr = words("pipe_event_type", PIPE_OF)
+
+
+@irdl_attr_definition
+class AddressSpaceAttr(WordAttr, SpaceLike):
+    """A memref's memory, by the name of a tile's location."""
+
+    name = "pto.address_space"
+    WORDS: ClassVar[tuple[str, ...]] = ("gm", *LOCATIONS)
+
+    def memory(self) -> Memory:
+        return LOCATIONS.get(self.data, Memory.GM)
+
+
+_CONFIG: dict[str, tuple[str, dict[int, str | int]]] = {
+    "blayout": ("blayout", {0: "row_major", 1: "col_major"}),
+    "slayout": ("slayout", {0: "none_box", 1: "row_major", 2: "col_major"}),
+    "s_fractal_size": ("fractal", {size: size for size in (32, 512, 1024)}),
+    "pad": ("pad", {n: n for n in range(4)}),
+    "compact": ("compact", {n: n for n in range(3)}),
+}
+"""For each key, the field of a `Tile` that it sets, and what its numbers stand for."""
+
+
+@irdl_attr_definition
+class TileConfigAttr(Data[tuple[tuple[str, int], ...]]):
+    """A tile's layout in numbers: `<blayout=1 : i32, slayout=1 : i32, s_fractal_size=512>`."""
+
+    name = "pto.tile_buf_config"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> tuple[tuple[str, int], ...]:
+        def entry() -> tuple[str, int]:
+            start, key = parser.pos, parser.parse_identifier()
+            parser.parse_punctuation("=")
+            number = parser.parse_integer(False)
+            if parser.parse_optional_punctuation(":"):
+                parser.parse_type()
+            if key not in _CONFIG or number not in _CONFIG[key][1]:
+                parser.raise_error(f"a tile has no {key} of {number}", start)
+            return key, number
+
+        return tuple(parser.parse_comma_separated_list(parser.Delimiter.ANGLE, entry))
+
+    def print_parameter(self, printer: Printer) -> None:
+        printer.print_string(f"<{', '.join(f'{key}={number}' for key, number in self.data)}>")
+
+    @property
+    def fields(self) -> dict[str, str | int]:
+        return {_CONFIG[key][0]: _CONFIG[key][1][number] for key, number in self.data}
+
 
 ATTRIBUTES = (
+    KernelKindAttr,
+    SyncOpTypeAttr,
+    PipeEventTypeAttr,
+    AddressSpaceAttr,
+    TileConfigAttr,
     AtomicTypeAttr,
     ReluPreModeAttr,
     StorePhaseAttr,

@@ -20,7 +20,14 @@ from xdsl.utils.hints import isa
 from tileopt.dialects.diagnostics import listing
 from tileopt.dialects.effects import Access, HasEffects, Mode, UpperBound
 from tileopt.dialects.parsing import parse_value
-from tileopt.dialects.pto.types import PartitionViewType, Tile, TileType, tile_of
+from tileopt.dialects.pto.types import (
+    GlobalType,
+    PartitionViewType,
+    PointerType,
+    Tile,
+    TileType,
+    tile_of,
+)
 from tileopt.dialects.pto.views import ViewGlobalOp, ViewTileOp
 from tileopt.dialects.scalars import is_scalar_type
 from tileopt.dialects.tile.spec import require
@@ -259,7 +266,7 @@ def parse_types_of(parser: Parser, values: Sequence[SSAValue]) -> None:
             parser.parse_punctuation(",")
         start, own = parser.pos, value.type
         stated = parser.parse_optional_type()
-        if stated is None and isinstance(own, TileType | PartitionViewType):
+        if stated is None and isinstance(own, TileType | GlobalType | PointerType):
             stated = type(own)(own.parse_parameter(parser))  # pyright: ignore[reportArgumentType]
         if stated != own:
             parser.raise_error(f"%{value.name_hint or ''} has type {own}, not {stated}", start)

@@ -223,6 +223,46 @@ class PartitionViewType(GlobalType):
     name = "pto.partition_tensor_view"
 
 
+@irdl_attr_definition
+class TensorViewType(GlobalType):
+    """A whole tensor, from which partitions are cut."""
+
+    name = "pto.tensor_view"
+
+
+@irdl_attr_definition
+class PointerType(Data[DType], TypeAttribute, BufferLike):
+    """`!pto.ptr<f32>`: elements in GM, of which the kernel does not know the number."""
+
+    name = "pto.ptr"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> DType:
+        with parser.in_angle_brackets():
+            return _parse_dtype(parser, parser.parse_type())
+
+    def print_parameter(self, printer: Printer) -> None:
+        printer.print_string(f"<{self.data}>")
+
+    def buffer(self) -> Buffer:
+        return Buffer(Memory.GM, self.data, (None,))
+
+
+@irdl_attr_definition
+class EventArrayType(Data[int], TypeAttribute):
+    """`!pto.eventid_array<4>`: so many flag ids."""
+
+    name = "pto.eventid_array"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> int:
+        with parser.in_angle_brackets():
+            return parser.parse_integer(False, False)
+
+    def print_parameter(self, printer: Printer) -> None:
+        printer.print_string(f"<{self.data}>")
+
+
 def tile_of(value: SSAValue) -> Tile:
     if not isinstance(value.type, TileType):
         raise VerifyException(f"expected a !pto.tile_buf, found {value.type}")

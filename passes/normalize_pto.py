@@ -1,0 +1,61 @@
+"""`--normalize-pto`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+
+from tileopt.dialects.kernel import TARGET, target_of
+from tileopt.dialects.pto.files import adopt, has_tile_ops, is_normal, uses_pto
+from tileopt.dialects.pto.sync import BarrierOp, pipe_named
+from tileopt.dialects.verify import verify_kernel
+from tileopt.passes.kernel_pass import KernelPass, tidy
+from tileopt.passes.pto.normalize_control import (
+    inline_calls,
+    require_one_unit,
+    reserve_buffers,
+    reserve_scratch,
+    rewrite_control,
+)
+from tileopt.passes.pto.normalize_flow import rewrite_views
+
+
+@dataclass(frozen=True)
+class NormalizePto(KernelPass):
+    """Rewrite PTOAS's tiles, views, sections and events as views of flat buffers, and flags."""
+
+    name = "normalize-pto"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        adopt(op)
+        super().apply(ctx, op)
+
+    def run(self, kernel: func.FuncOp) -> None:
+        target = target_of(kernel)
+        if target != "pto" and (target is not None or has_tile_ops(kernel) or not uses_pto(kernel)):
+            return
+        kernel.attributes[TARGET] = StringAttr("pto")
+        was_normal = is_normal(kernel)
+        inline_calls(kernel)
+        require_one_unit(kernel)
+        if not was_normal:
+            rewrite_control(kernel)
+            rewrite_views(kernel)
+            reserve_buffers(kernel)
+            tidy(kernel)
+            # An instruction's rules about layouts can be checked only now.
+            verify_kernel(kernel)
+        reserve_scratch(kernel)
+        _end_with_barrier(kernel)
+
+
+def _end_with_barrier(kernel: func.FuncOp) -> None:
+    """PTO's instructions are still running when the scalar code returns."""
+    block = kernel.body.block
+    assert (end := block.last_op) is not None
+    if not isinstance(last := end.prev_op, BarrierOp) or pipe_named(last.pipe) is not None:
+        block.insert_op_before(barrier := BarrierOp(None), end)
+        barrier.location = end.location

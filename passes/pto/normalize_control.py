@@ -1,0 +1,201 @@
+"""Replaces a `.pto` kernel's calls, sections, block queries and events, and reserves its memory."""
+
+from __future__ import annotations
+
+from xdsl.dialects import arith, func, memref
+from xdsl.dialects.builtin import StringAttr, i32, i64
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.traits import SymbolTable
+
+from tileopt.dialects.diagnostics import CompileError, Place
+from tileopt.dialects.kernel import ADDRESS, RESERVED, address_of, set_integer, units_of, walk
+from tileopt.dialects.pto import control
+from tileopt.dialects.pto.attributes import PIPE_OF, EventAttr, WordAttr
+from tileopt.dialects.pto.files import KERNEL_KIND
+from tileopt.dialects.pto.spec import InstructionOp
+from tileopt.dialects.pto.sync import SetFlagOp, WaitFlagOp, pipe_named
+from tileopt.dialects.pto.types import EventArrayType
+from tileopt.dialects.tile import CoreCountOp, CoreIdOp
+from tileopt.dialects.types import Buffer, buffer_of
+from tileopt.passes.builder import Builder, erase, replace_op
+from tileopt.pto_isa.dtypes import I8
+from tileopt.pto_isa.machine import Memory, Unit, round_up
+
+_MAX_INLINED = 100_000
+"""Ops. Calls within calls can multiply a kernel's size without bound."""
+_SCRATCH_ADDRESS = 184 * 1024
+"""From here to the end of UB, some instructions keep values of their own."""
+
+
+def inline_calls(kernel: func.FuncOp) -> None:
+    pending = [(op, (kernel,)) for op in walk(kernel) if isinstance(op, func.CallOp)]
+    total = 0
+    while pending:
+        call, callers = pending.pop()
+        callee = SymbolTable.lookup_symbol(call, call.callee)
+        if not isinstance(callee, func.FuncOp) or len(callee.body.blocks) != 1:
+            raise CompileError(call, f"{call.callee} needs a body of one block to be called")
+        if callee in callers:
+            raise CompileError(call, f"a recursive call of {call.callee} is not supported")
+        body = callee.body.block
+        values: dict[SSAValue, SSAValue] = dict(zip(body.args, call.operands, strict=True))
+        *ops, end = (op.clone(values) for op in body.ops)
+        added = [inner for op in ops for inner in walk(op)]
+        if (total := total + len(added) + 1) > _MAX_INLINED:
+            raise CompileError(call, f"the kernel's calls add more than {_MAX_INLINED} ops")
+        if (kind := callee.attributes.get(KERNEL_KIND)) is not None:
+            if kernel.attributes.setdefault(KERNEL_KIND, kind) != kind:
+                raise _mixed(call, [])
+        Rewriter.replace_op(call, ops, list(end.operands))
+        end.drop_all_references()
+        pending += [(op, (*callers, callee)) for op in added if isinstance(op, func.CallOp)]
+
+
+def _mixed(place: Operation, notes: list[tuple[Place, str]]) -> CompileError:
+    return CompileError(place, "a kernel that mixes cube and vector work is not supported", notes)
+
+
+def require_one_unit(kernel: func.FuncOp) -> None:
+    found: dict[Unit, Operation] = units_of(kernel)
+    for op in walk(kernel):
+        if isinstance(op, control.SectionOp):
+            found.setdefault(op.UNIT, op)
+    if isinstance(kind := kernel.attributes.get(KERNEL_KIND), WordAttr) and kind.data in Unit:
+        found.setdefault(Unit(kind.data), kernel)
+    if len(found) > 1:
+        raise _mixed(kernel, [(op, f"this is for a {unit} core") for unit, op in found.items()])
+
+
+def _replace(op: Operation, value: SSAValue) -> None:
+    value.name_hint = value.name_hint or op.results[0].name_hint
+    op.results[0].replace_all_uses_with(value)
+    erase(op)
+
+
+def _block_query(b: Builder, op: control.BlockQueryOp) -> SSAValue:
+    if isinstance(op, control.SubblockIndexOp | control.SubblockCountOp):
+        return b.constant(int(isinstance(op, control.SubblockCountOp)), i64)
+    query = CoreIdOp() if isinstance(op, control.BlockIndexOp) else CoreCountOp()
+    return b.result(arith.IndexCastOp(b.result(query), i64))
+
+
+def _flag(b: Builder, op: control.EventOp | control.ComputedFlagOp) -> None:
+    if isinstance(op, control.EventOp):
+        src, dst = PIPE_OF[op.src_op.data], PIPE_OF[op.dst_op.data]
+        number = EventAttr.WORDS.index(op.event_id.data)
+    else:
+        src, dst = pipe_named(op.src_pipe), pipe_named(op.dst_pipe)
+        number = b.symbols.of(op.event_id)
+    if src is None or dst is None:
+        raise b.refuse("a flag is between two single pipes")
+    if not isinstance(number, int):
+        raise b.refuse("a flag id that is computed at run time is not supported")
+    if not 0 <= number < len(EventAttr.WORDS):
+        raise b.refuse(f"a flag id is from 0 to {len(EventAttr.WORDS) - 1}, found {number}")
+    sets = isinstance(op, control.RecordEventOp | control.SetComputedFlagOp)
+    replace_op(op, (SetFlagOp if sets else WaitFlagOp)((src, dst), number))
+
+
+def _slot(b: Builder, op: control.GetEventOp | control.SetEventOp) -> tuple[SSAValue, int]:
+    array, index = op.array, b.symbols.of(op.index)
+    assert isinstance(array.type, EventArrayType)
+    declared = isinstance(array.owner, control.DeclareEventArrayOp) and array.owner.parent
+    # A write within a loop or a branch would make what is read depend on the path.
+    on_every_path = declared and (isinstance(op, control.GetEventOp) or op.parent is declared)
+    if not isinstance(index, int) or not on_every_path:
+        raise b.refuse("a flag id that is computed at run time is not supported")
+    if not 0 <= index < array.type.data:
+        raise b.refuse(f"index {index} is out of bounds of {array.type}")
+    return array, index
+
+
+def rewrite_control(kernel: func.FuncOp) -> None:
+    for op in walk(kernel):
+        if isinstance(op, control.SectionOp):
+            for block in list(op.body.blocks):
+                Rewriter.inline_block(block, InsertPoint.before(op))
+            erase(op)
+    b = Builder(kernel)
+    ids: dict[tuple[SSAValue, int], SSAValue] = {}
+    for op in walk(kernel):
+        b.at(op)
+        if isinstance(op, control.BlockQueryOp):
+            _replace(op, _block_query(b, op))
+        elif isinstance(op, control.EventOp | control.ComputedFlagOp):
+            _flag(b, op)
+        elif isinstance(op, control.SetEventOp):
+            ids[_slot(b, op)] = op.value
+            erase(op)
+        elif isinstance(op, control.GetEventOp):
+            if (slot := _slot(b, op)) not in ids:
+                raise b.refuse(f"element {slot[1]} of the array is read before it is set")
+            _replace(op, ids[slot])
+    for op in walk(kernel):
+        if isinstance(op, control.DeclareEventArrayOp):
+            for use in op.result.uses:
+                raise CompileError(use.operation, f"{use.operation.name} cannot take flag ids")
+            erase(op)
+
+
+def _pinned(kernel: func.FuncOp, memory: Memory) -> list[tuple[range, memref.AllocOp]]:
+    found = [
+        (range(address, address + buffer_of(op.memref).bytes), op)
+        for op in walk(kernel)
+        if isinstance(op, memref.AllocOp) and buffer_of(op.memref).memory is memory
+        if (address := address_of(op)) is not None
+    ]
+    return sorted(found, key=lambda pair: pair[0].start)
+
+
+def _reserve(b: Builder, memory: Memory, address: int, size: int, label: StringAttr) -> None:
+    op = b.insert(memref.AllocOp((), (), Buffer(memory, I8, (size,)).type), "reserved")
+    set_integer(op, ADDRESS, address)
+    op.attributes[RESERVED] = label
+
+
+def reserve_buffers(kernel: func.FuncOp) -> None:
+    """Pin each reserved buffer: at its base, or else at the lowest address that is free."""
+    b = Builder(kernel)
+    ops = [op for op in walk(kernel) if isinstance(op, control.ReserveBufferOp)]
+    for op in sorted(ops, key=lambda op: op.base is None):
+        b.at(op)
+        memory, size, address = op.space.memory(), op.size.value.data, 0
+        if op.base is not None:
+            address = op.base.value.data
+        else:
+            for span, _ in _pinned(kernel, memory):
+                if span.start < address + size and address < span.stop:
+                    address = round_up(span.stop, b.chip.memories[memory].alignment)
+        _reserve(b, memory, address, size, op.label)
+        _replace(op, b.constant(address, i32))
+
+
+def _uses_scratch(op: InstructionOp) -> bool:
+    """Whether it spreads a column over whole blocks, with no operand to do that in."""
+    if not op.name.startswith("pto.trowexpand") or len(op.ins) != 2:
+        return False
+    return any(op.tile(operand.name).blayout == "col_major" for operand in op.form.ins)
+
+
+def reserve_scratch(kernel: func.FuncOp) -> None:
+    """Keep tiles out of the top of UB, if an instruction writes there."""
+    user = next(
+        (o for o in walk(kernel) if isinstance(o, InstructionOp) and _uses_scratch(o)), None
+    )
+    if user is None:
+        return
+    label = StringAttr("scratch of instructions")
+    for span, alloc in _pinned(kernel, Memory.UB):
+        if alloc.attributes.get(RESERVED) == label:
+            return
+        if span.stop > _SCRATCH_ADDRESS:
+            raise CompileError(
+                alloc,
+                f"this tile ends at byte {span.stop}, but UB from {_SCRATCH_ADDRESS} on is scratch",
+                [(user, f"{user.name} writes there unless it is given a tmp operand")],
+            )
+    b = Builder(kernel)
+    b.at(user)
+    size = b.chip.memories[Memory.UB].usable - _SCRATCH_ADDRESS
+    _reserve(b, Memory.UB, _SCRATCH_ADDRESS, size, label)

@@ -1,0 +1,172 @@
+"""Takes tiles and views through a kernel's control flow, and gives each instruction its operands.
+
+A view that a loop or a branch yields must be the same on every path, and is then dropped. Valid
+extents that `pto.set_validshape` changes within one are yielded in its place.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.dialects import func, memref, scf
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Block, Operation, SSAValue
+
+from tileopt.dialects.diagnostics import CompileError, describe, name_of
+from tileopt.dialects.kernel import walk
+from tileopt.dialects.pto.buffers import SetValidShapeOp, SourceOp
+from tileopt.dialects.pto.spec import InstructionOp
+from tileopt.dialects.pto.types import PartitionViewType, TileType
+from tileopt.dialects.types import INDEX, buffer_of, is_buffer
+from tileopt.passes.builder import Builder, erase
+from tileopt.passes.pto.normalize_views import RULES, Global, Local, Views
+from tileopt.pto_isa.machine import Memory
+
+
+def _is_traced(value: SSAValue) -> bool:
+    """Whether a value that control flow yields is one of PTO's."""
+    return is_buffer(value) and not isinstance(value.type, MemRefType)
+
+
+class _Flow:
+    def __init__(self, kernel: func.FuncOp):
+        self.b = Builder(kernel)
+        self.views = Views(self.b)
+        self.dead: list[Operation] = []
+
+    def block(self, block: Block) -> None:
+        views = self.views
+        views.built = views.built.new_child()
+        for op in list(block.ops):
+            self.b.at(op)
+            if (rule := RULES.get(type(op))) is not None:
+                rule(views, op)
+                self.dead.append(op)
+            elif isinstance(op, scf.IfOp):
+                self._branch(op)
+            elif isinstance(op, scf.ForOp):
+                self._loop(op)
+            elif isinstance(op, memref.DeallocOp):
+                erase(op)
+            elif op.regions:
+                raise CompileError(op, f"{describe(op)} is not supported in a kernel")
+            elif op.name.startswith("pto."):
+                self._operands(op)
+        views.built = views.built.parents
+
+    def _operands(self, op: Operation) -> None:
+        views = self.views
+
+        def is_due(value: SSAValue) -> bool:
+            if isinstance(value.type, TileType | PartitionViewType):
+                return value in views.named
+            return isinstance(op, InstructionOp) or isinstance(value.owner, SourceOp)
+
+        due = [value for value in filter(is_buffer, op.operands) if is_due(value)]
+        tiles = [views.local(v).tile for v in due if buffer_of(v).memory is not Memory.GM]
+        normal = {value: views.normal(value, tiles[0] if tiles else None) for value in due}
+        if normal:
+            op.operands = [normal.get(value, value) for value in op.operands]
+
+    def _changed(self, op: Operation) -> list[SSAValue]:
+        """The tiles from outside `op` whose valid extents may change within it."""
+        changes = [inner.source for inner in walk(op) if isinstance(inner, SetValidShapeOp)]
+        for tile in changes:
+            if isinstance(tile.owner, scf.IfOp) and op.is_ancestor(tile.owner):
+                message = (
+                    "pto.set_validshape of a tile that a nested scf.if yields is not supported"
+                )
+                raise CompileError(tile.owner, message)
+        known = (self.views.named.get(tile) for tile in changes)
+        return list(dict.fromkeys(view.owner for view in known if isinstance(view, Local)))
+
+    def _extents(self, tiles: Sequence[SSAValue]) -> list[SSAValue]:
+        return [self.b.value(size) for tile in tiles for size in self.views.valid[tile]]
+
+    def _take_extents(self, tiles: Sequence[SSAValue], values: Sequence[SSAValue]) -> None:
+        sizes = iter(self.views.indices(values[len(values) - 2 * len(tiles) :]))
+        self.views.valid |= {tile: (next(sizes), next(sizes)) for tile in tiles}
+
+    def _arm(self, block: Block, changed: Sequence[SSAValue]) -> list[Local | Global]:
+        """Rewrites a body, and gives the views that it yielded."""
+        self.block(block)
+        assert (end := block.last_op) is not None
+        self.b.at(end)
+        yielded = [self.views.of(value) for value in filter(_is_traced, end.operands)]
+        end.operands = [*(v for v in end.operands if not _is_traced(v)), *self._extents(changed)]
+        return yielded
+
+    def _supersede(self, old: Operation, new: Operation, changed: Sequence[SSAValue]) -> None:
+        new.attributes |= old.attributes
+        kept = (result for result in old.results if not _is_traced(result))
+        for before, after in zip(kept, new.results, strict=False):
+            before.replace_all_uses_with(after)
+            after.name_hint = before.name_hint
+        self._take_extents(changed, new.results)
+        self.dead.append(old)
+
+    def _require_same(self, op: Operation, *paths: Sequence[Local | Global]) -> None:
+        for result, *views in zip(filter(_is_traced, op.results), *paths, strict=True):
+            if len(set(views)) > 1:
+                raise CompileError(
+                    op,
+                    f"a tile or view that {op.name} chooses at run time is not supported; "
+                    f"{name_of(result)} must be the same on every path",
+                )
+            self.views.named[result] = views[0]
+
+    def _branch(self, op: scf.IfOp) -> None:
+        changed = self._changed(op)
+        if changed and not op.false_region.blocks:
+            op.false_region.add_block(Block([end := scf.YieldOp()]))
+            end.location = op.location
+        paths: list[list[Local | Global]] = []
+        before = {tile: self.views.valid[tile] for tile in changed}
+        for block in (block for region in op.regions for block in region.blocks):
+            self.views.valid |= before
+            paths.append(self._arm(block, changed))
+        if changed or any(paths):
+            self._require_same(op, *paths)
+            self.b.at(op)
+            types = [r.type for r in op.results if not _is_traced(r)] + [INDEX] * 2 * len(changed)
+            regions = [op.detach_region(region) for region in op.regions]
+            self._supersede(op, self.b.insert(scf.IfOp(op.cond, types, *regions)), changed)
+
+    def _loop(self, op: scf.ForOp) -> None:
+        body, first = op.body.block, list(op.iter_args)
+        entering = [self.views.of(value) for value in filter(_is_traced, first)]
+        for argument, value in zip(body.args[1:], first, strict=True):
+            if _is_traced(value):
+                argument.replace_all_uses_with(value)
+                body.erase_arg(argument)
+        if not (changed := self._changed(op)) and not entering:
+            self.block(body)
+            return
+        first = [*(value for value in first if not _is_traced(value)), *self._extents(changed)]
+        for _ in range(2 * len(changed)):
+            body.insert_arg(INDEX, len(body.args))
+        new = self.b.insert(scf.ForOp(op.lb, op.ub, op.step, first, op.detach_region(0)))
+        self._take_extents(changed, body.args)
+        self._require_same(op, entering, self._arm(body, changed))
+        self._supersede(op, new, changed)
+
+
+def rewrite_views(kernel: func.FuncOp) -> None:
+    flow = _Flow(kernel)
+    flow.block(kernel.body.block)
+    for op in flow.dead:
+        op.operands = []
+    for op in flow.dead:
+        for use in (use for result in op.results for use in result.uses):
+            message = f"{describe(use.operation)} cannot take the result of {op.name}"
+            raise CompileError(use.operation, message)
+        erase(op)
+    for root, flat in flow.views.flats.items():
+        if isinstance(alloc := root.owner, memref.AllocOp) and root.has_one_use():
+            assert isinstance(view := flat.owner, Operation)
+            flow.b.at(alloc)
+            new = flow.b.insert(memref.AllocOp((), (), flat.type), root.name_hint)
+            new.attributes |= alloc.attributes
+            flat.replace_all_uses_with(new.memref)
+            erase(view)
+            erase(alloc)
