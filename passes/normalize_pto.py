@@ -17,7 +17,6 @@ from tileopt.passes.pto.normalize_control import (
     inline_calls,
     require_one_unit,
     reserve_buffers,
-    reserve_scratch,
     rewrite_control,
 )
 from tileopt.passes.pto.normalize_flow import rewrite_views
@@ -48,14 +47,14 @@ class NormalizePto(KernelPass):
             tidy(kernel)
             # An instruction's rules about layouts can be checked only now.
             verify_kernel(kernel)
-        reserve_scratch(kernel)
         _end_with_barrier(kernel)
 
 
 def _end_with_barrier(kernel: func.FuncOp) -> None:
     """PTO's instructions are still running when the scalar code returns."""
     block = kernel.body.block
-    assert (end := block.last_op) is not None
+    end = block.last_op
+    assert end is not None
     if not isinstance(last := end.prev_op, BarrierOp) or pipe_named(last.pipe) is not None:
         block.insert_op_before(barrier := BarrierOp(None), end)
         barrier.location = end.location

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal, Self
 
 from xdsl.dialects.builtin import IntegerAttr, i64
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.irdl import traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -158,9 +158,15 @@ class InstructionOp(Operation, HasEffects):
 
     @property
     def is_normal(self) -> bool:
-        """Whether every operand is a tile or a partition, or else a number."""
-        buffers = filter(is_buffer, self.operands)
-        return all(isinstance(value.type, TileType | PartitionViewType) for value in buffers)
+        """Whether every operand is a tile, a partition whose layout is known, or a number."""
+        return all(
+            isinstance(value.type, TileType)
+            or (
+                isinstance(value.type, PartitionViewType)
+                and isinstance(value.owner, ViewGlobalOp | Block)
+            )
+            for value in filter(is_buffer, self.operands)
+        )
 
     def accesses(self, bound: UpperBound) -> Iterator[Access]:
         form, pipe = self.form, self.pipe if self.is_normal else None

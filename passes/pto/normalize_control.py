@@ -13,7 +13,6 @@ from tileopt.dialects.kernel import ADDRESS, RESERVED, address_of, set_integer, 
 from tileopt.dialects.pto import control
 from tileopt.dialects.pto.attributes import PIPE_OF, EventAttr, WordAttr
 from tileopt.dialects.pto.files import KERNEL_KIND
-from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.dialects.pto.sync import SetFlagOp, WaitFlagOp, pipe_named
 from tileopt.dialects.pto.types import EventArrayType
 from tileopt.dialects.tile import CoreCountOp, CoreIdOp
@@ -24,8 +23,6 @@ from tileopt.pto_isa.machine import Memory, Unit, round_up
 
 _MAX_INLINED = 100_000
 """Ops. Calls within calls can multiply a kernel's size without bound."""
-_SCRATCH_ADDRESS = 184 * 1024
-"""From here to the end of UB, some instructions keep values of their own."""
 
 
 def inline_calls(kernel: func.FuncOp) -> None:
@@ -44,9 +41,9 @@ def inline_calls(kernel: func.FuncOp) -> None:
         added = [inner for op in ops for inner in walk(op)]
         if (total := total + len(added) + 1) > _MAX_INLINED:
             raise CompileError(call, f"the kernel's calls add more than {_MAX_INLINED} ops")
-        if (kind := callee.attributes.get(KERNEL_KIND)) is not None:
-            if kernel.attributes.setdefault(KERNEL_KIND, kind) != kind:
-                raise _mixed(call, [])
+        kind = callee.attributes.get(KERNEL_KIND)
+        if kind is not None and kernel.attributes.setdefault(KERNEL_KIND, kind) != kind:
+            raise _mixed(call, [])
         Rewriter.replace_op(call, ops, list(end.operands))
         end.drop_all_references()
         pending += [(op, (*callers, callee)) for op in added if isinstance(op, func.CallOp)]
@@ -61,7 +58,7 @@ def require_one_unit(kernel: func.FuncOp) -> None:
     for op in walk(kernel):
         if isinstance(op, control.SectionOp):
             found.setdefault(op.UNIT, op)
-    if isinstance(kind := kernel.attributes.get(KERNEL_KIND), WordAttr) and kind.data in Unit:
+    if isinstance(kind := kernel.attributes.get(KERNEL_KIND), WordAttr) and kind.data in tuple(Unit):
         found.setdefault(Unit(kind.data), kernel)
     if len(found) > 1:
         raise _mixed(kernel, [(op, f"this is for a {unit} core") for unit, op in found.items()])
@@ -169,33 +166,3 @@ def reserve_buffers(kernel: func.FuncOp) -> None:
                     address = round_up(span.stop, b.chip.memories[memory].alignment)
         _reserve(b, memory, address, size, op.label)
         _replace(op, b.constant(address, i32))
-
-
-def _uses_scratch(op: InstructionOp) -> bool:
-    """Whether it spreads a column over whole blocks, with no operand to do that in."""
-    if not op.name.startswith("pto.trowexpand") or len(op.ins) != 2:
-        return False
-    return any(op.tile(operand.name).blayout == "col_major" for operand in op.form.ins)
-
-
-def reserve_scratch(kernel: func.FuncOp) -> None:
-    """Keep tiles out of the top of UB, if an instruction writes there."""
-    user = next(
-        (o for o in walk(kernel) if isinstance(o, InstructionOp) and _uses_scratch(o)), None
-    )
-    if user is None:
-        return
-    label = StringAttr("scratch of instructions")
-    for span, alloc in _pinned(kernel, Memory.UB):
-        if alloc.attributes.get(RESERVED) == label:
-            return
-        if span.stop > _SCRATCH_ADDRESS:
-            raise CompileError(
-                alloc,
-                f"this tile ends at byte {span.stop}, but UB from {_SCRATCH_ADDRESS} on is scratch",
-                [(user, f"{user.name} writes there unless it is given a tmp operand")],
-            )
-    b = Builder(kernel)
-    b.at(user)
-    size = b.chip.memories[Memory.UB].usable - _SCRATCH_ADDRESS
-    _reserve(b, Memory.UB, _SCRATCH_ADDRESS, size, label)

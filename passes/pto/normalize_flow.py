@@ -63,7 +63,12 @@ class _Flow:
             return isinstance(op, InstructionOp) or isinstance(value.owner, SourceOp)
 
         due = [value for value in filter(is_buffer, op.operands) if is_due(value)]
-        tiles = [views.local(v).tile for v in due if buffer_of(v).memory is not Memory.GM]
+        tiles = [
+            views.local(value).tile
+            for value in (op.operands if due else ())
+            if isinstance(value.type, TileType)
+            or (value in due and buffer_of(value).memory is not Memory.GM)
+        ]
         normal = {value: views.normal(value, tiles[0] if tiles else None) for value in due}
         if normal:
             op.operands = [normal.get(value, value) for value in op.operands]
@@ -90,7 +95,8 @@ class _Flow:
     def _arm(self, block: Block, changed: Sequence[SSAValue]) -> list[Local | Global]:
         """Rewrites a body, and gives the views that it yielded."""
         self.block(block)
-        assert (end := block.last_op) is not None
+        end = block.last_op
+        assert end is not None
         self.b.at(end)
         yielded = [self.views.of(value) for value in filter(_is_traced, end.operands)]
         end.operands = [*(v for v in end.operands if not _is_traced(v)), *self._extents(changed)]
@@ -163,7 +169,8 @@ def rewrite_views(kernel: func.FuncOp) -> None:
         erase(op)
     for root, flat in flow.views.flats.items():
         if isinstance(alloc := root.owner, memref.AllocOp) and root.has_one_use():
-            assert isinstance(view := flat.owner, Operation)
+            view = flat.owner
+            assert isinstance(view, Operation)
             flow.b.at(alloc)
             new = flow.b.insert(memref.AllocOp((), (), flat.type), root.name_hint)
             new.attributes |= alloc.attributes

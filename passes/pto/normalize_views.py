@@ -99,11 +99,13 @@ class Views:
         return self.named[value]
 
     def local(self, value: SSAValue) -> Local:
-        assert isinstance(found := self.of(value), Local)
+        found = self.of(value)
+        assert isinstance(found, Local)
         return found
 
     def window(self, value: SSAValue) -> Global:
-        assert isinstance(found := self.of(value), Global)
+        found = self.of(value)
+        assert isinstance(found, Global)
         return found
 
     def indices(self, values: Sequence[SSAValue]) -> tuple[Index, ...]:
