@@ -254,11 +254,13 @@ class Builder:
         """Yields True for the arm where `condition` holds, and False for the other."""
         if isinstance(condition, bool):
             yield condition
-            return
+        else:
+            yield from self.either(self.truth(condition))
+
+    def either(self, truth: SSAValue) -> Iterator[bool]:
+        """Like `branch`, on an `i1`."""
         blocks = {True: Block(), False: Block()}
-        self.insert(
-            scf.IfOp(self.truth(condition), (), Region(blocks[True]), Region(blocks[False]))
-        )
+        self.insert(scf.IfOp(truth, (), Region(blocks[True]), Region(blocks[False])))
         for holds, block in blocks.items():
             with self._inside(block):
                 yield holds

@@ -7,20 +7,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from xdsl.dialects import func
-from xdsl.ir import Operation
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.dialects.pto.types import tile_of
 from tileopt.dialects.pto.views import ViewTileOp
-from tileopt.dialects.types import buffer_of, is_buffer
-from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import SSAValue
 from tileopt.dialects.tile import ComputeOp, CopyOp
+from tileopt.dialects.types import buffer_of
 from tileopt.passes.ascendc.driver import Copies, by_path, convert, copy_in_ub
 from tileopt.passes.expand_tiles import ExpandTiles
 from tileopt.passes.kernel_pass import KernelPass, has_tile_form
-from tileopt.passes.pto import copies, shaping, sorting, vector
+from tileopt.passes.pto import copies, cube, cube_copies, shaping, sorting, vector
 from tileopt.passes.pto.lowering import Lower, PtoLowering
 from tileopt.pto_isa.machine import Memory
 
@@ -28,12 +27,21 @@ COMPUTE: dict[str, Lower] = {
     **vector.LOWERINGS,
     **shaping.LOWERINGS,
     **sorting.LOWERINGS,
+    "mma": cube.mma,
 }
 
 COPIES: Copies[PtoLowering] = {
     (Memory.GM, Memory.UB): copies.load,
     (Memory.UB, Memory.GM): copies.store,
     (Memory.UB, Memory.UB): copy_in_ub,
+    (Memory.GM, Memory.L1): cube_copies.load_l1,
+    (Memory.GM, Memory.L0A): cube_copies.load_packed,
+    (Memory.GM, Memory.L0B): cube_copies.load_packed,
+    (Memory.L1, Memory.GM): cube_copies.store_l1,
+    (Memory.L1, Memory.L0A): cube.load_l0,
+    (Memory.L1, Memory.L0B): cube.load_l0,
+    (Memory.L0C, Memory.GM): cube_copies.store_l0c,
+    (Memory.L0C, Memory.L1): cube_copies.l0c_to_l1,
 }
 
 

@@ -22,9 +22,10 @@ from tileopt.dialects.pto.rules import (
     one_type,
     row_major,
 )
-from tileopt.dialects.pto.spec import Instruction, InstructionOp, Operand
+from tileopt.dialects.pto.spec import Form, Instruction, InstructionOp, Operand
 from tileopt.dialects.tile.spec import require
 from tileopt.pto_isa.dtypes import BITS_8, F32, HALF_AND_FLOAT, I16, I32, U16, U32, DType
+from tileopt.pto_isa.machine import Pipe
 
 _WORDS = (I16, U16, I32, U32)
 _INTEGERS = (*BITS_8, *_WORDS)
@@ -51,6 +52,15 @@ def _divides_integers(op: InstructionOp) -> bool:
 def _accumulates(op: InstructionOp) -> None:
     src, dst = op.tile("src").dtype, op.tile("dst").dtype
     require(dst in (src, F32), f"{op.name} cannot add {src} to {dst}")
+
+
+def _fill_pipe(op: InstructionOp) -> Pipe:
+    return Pipe.MTE2 if op.tile("dst").loc == "mat" else Pipe.V
+
+
+def _check_fill(op: InstructionOp) -> None:
+    dst = op.tile("dst")
+    require(dst.loc in ("vec", "mat"), f"dst of {op.name} must be in vec or mat, found {dst}")
 
 
 INSTRUCTIONS = (
@@ -128,7 +138,9 @@ INSTRUCTIONS = (
     _map("tshls", "`src << scalar`.", _SHIFTED, _WORDS),
     _map("tshrs", "`src >> scalar`, which keeps the sign of a signed type.", _SHIFTED, _WORDS),
     Instruction(
-        "texpands", "Fills the valid region with `scalar`.", [form("texpands", [SCALAR], ANY)]
+        "texpands",
+        "Fills the valid region of a `vec` tile, or the capacity of a `mat` tile, with `scalar`.",
+        [Form([SCALAR], "TEXPANDS($dst, $scalar)", types=ANY, pipe=_fill_pipe, check=_check_fill)],
     ),
     _map(
         "taddc",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from xdsl.dialects.builtin import UnitAttr
+
 from tileopt.dialects.pto.memory import layout_of
 from tileopt.dialects.pto.moves import CUBE_TYPES
 from tileopt.dialects.pto.spec import Form, Instruction, InstructionOp, Operand
@@ -41,15 +43,22 @@ def _check(op: InstructionOp) -> None:
         )
 
 
-def is_self_ordered(op: InstructionOp) -> bool:
+def _is_self_ordered(op: InstructionOp) -> bool:
     m, n = op.tile("lhs").v_row or 0, op.tile("rhs").v_col or 0
     return (m // 16) * (n // 16) >= MMAD_SELF_ORDERED
 
 
 def _product(name: str, summary: str, *ins: str) -> Instruction:
     cpp = f"{name.upper().replace('.', '_')}($dst, {', '.join(f'${x}' for x in ins)})"
-    form = Form([*map(Operand, ins)], cpp, pipe=Pipe.M, check=_check, self_ordered=is_self_ordered)
-    return Instruction(name, summary, [form])
+    aligned = f"$rhs.SetKAligned(true); {cpp}; $rhs.SetKAligned(false)"
+    form = Form(
+        [*map(Operand, ins)],
+        lambda op: aligned if "kAligned" in op.properties else cpp,
+        pipe=Pipe.M,
+        check=_check,
+        self_ordered=_is_self_ordered,
+    )
+    return Instruction(name, summary, [form], {"kAligned": UnitAttr})
 
 
 INSTRUCTIONS = (
@@ -57,7 +66,8 @@ INSTRUCTIONS = (
         "tmatmul",
         "`lhs @ rhs`, with m and k from the valid shape of `lhs` and n from that of `rhs`. The "
         "three tiles must be laid out for those extents: compact, or valid into their last "
-        "fractals. The rest of the result's last fractals is undefined.",
+        "fractals. With `kAligned`, an f32 `lhs` is laid out for k rounded up to 16. The rest of "
+        "the result's last fractals is undefined.",
         "lhs",
         "rhs",
     ),

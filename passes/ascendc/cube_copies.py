@@ -31,7 +31,7 @@ _MAX_BURSTS = 4095
 _MAX_ROWS = 16384
 
 
-def _within_gm(
+def within_gm(
     b: Lowering, window: Clipped, matrix: Matrix, whole: bool = False
 ) -> Iterator[tuple[Matrix, View]]:
     """The part of a matrix that lies within GM, if there is any, and its rows in GM."""
@@ -54,7 +54,7 @@ def _strip_pitch(matrix: Matrix) -> Index:
     return 16 if matrix.fractal is Fractal.ZZ else matrix.padded[0]
 
 
-def _refuse_transposing(b: Lowering, op: CopyOp) -> None:
+def refuse_transposing(b: Lowering, op: CopyOp) -> None:
     if op.transpose is not None:
         raise b.refuse(
             "a copy into l1 can transpose only if every copy into that tile does, and only the "
@@ -62,10 +62,9 @@ def _refuse_transposing(b: Lowering, op: CopyOp) -> None:
         )
 
 
-def load_l1(b: Lowering, op: CopyOp) -> None:
-    """GM to L1. Nothing fills the rows that GM lacks, so an edge tile is zeroed first."""
-    _refuse_transposing(b, op)
-    matrix = matrix_of(b, op.dst)
+def check_load(b: Lowering, op: CopyOp, matrix: Matrix) -> None:
+    """Refuses what no copy from GM to L1 can do."""
+    refuse_transposing(b, op)
     if op.relu is not None or buffer_of(op.src).dtype is not matrix.dtype:
         raise b.refuse("a copy from gm to the cube cannot convert or apply relu")
     if matrix.dtype.bits > 32:
@@ -73,6 +72,11 @@ def load_l1(b: Lowering, op: CopyOp) -> None:
     pad = 0 if op.pad is None else constant_of(op.pad)
     if pad is None or pad != 0 or copysign(1, pad) < 0:
         raise b.refuse("a copy from gm to the cube pads with zero only")
+
+
+def load_l1(b: Lowering, op: CopyOp) -> None:
+    """GM to L1. Nothing fills the rows that GM lacks, so an edge tile is zeroed first."""
+    check_load(b, op, matrix := matrix_of(b, op.dst))
     in_bands = matrix.fractal is Fractal.ZZ
     matrix = aligned(b, written_in(b, matrix, 1, matrix.c0), 16 if in_bands else 1, 1)
     offsets = gm_offsets(b, op) or [0] * buffer_of(op.src).rank
@@ -84,7 +88,7 @@ def load_l1(b: Lowering, op: CopyOp) -> None:
         for whole in b.branch(window.is_whole):
             if not whole:
                 _zero(b, band)
-            for part, gm in _within_gm(b, window, band, whole):
+            for part, gm in within_gm(b, window, band, whole):
                 _nd2nz(b, part, gm)
 
 
@@ -115,7 +119,7 @@ def store_l1(b: Lowering, op: CopyOp) -> None:
         raise b.refuse("a copy from l1 to gm cannot convert, transpose or apply relu")
     c0 = matrix.c0
     window = clip(b, op.dst, gm_offsets(b, op), (matrix.rows, matrix.cols))
-    for part, gm in _within_gm(b, window, aligned(b, matrix, 1, c0)):
+    for part, gm in within_gm(b, window, aligned(b, matrix, 1, c0)):
         cols = multiple_of(b, part.cols, c0, "the number of columns that go from l1 to gm")
         pitch = gm.strides[0]
         by_strips = all_of(
@@ -149,7 +153,7 @@ def store_l0c(b: Lowering, op: CopyOp) -> None:
     if (quantization := QUANTIZATION.get((result, matrix.dtype))) is None:
         raise b.refuse(f"a copy from l0c cannot convert {matrix.dtype} to {result}")
     window = clip(b, op.dst, gm_offsets(b, op), (matrix.rows, matrix.cols))
-    for part, gm in _within_gm(b, window, matrix):
+    for part, gm in within_gm(b, window, matrix):
         with store_mode(b, op):
             b.call(
                 "fixpipe",
@@ -165,7 +169,7 @@ def store_l0c(b: Lowering, op: CopyOp) -> None:
 
 
 def l0c_to_l1(b: Lowering, op: CopyOp) -> None:
-    _refuse_transposing(b, op)
+    refuse_transposing(b, op)
     src, dst = aligned(b, matrix_of(b, op.src), 1, 16), matrix_of(b, op.dst)
     if (dst.dtype, src.dtype) not in TO_L1:
         raise b.refuse(

@@ -40,7 +40,7 @@ def load(b: Lowering, op: CopyOp) -> None:
     # Columns that no mma takes have no place in the layout.
     dst = replace(dst, cols=clamp(dst.extents[1] - dst.col, 0, dst.cols))
     dst = written_in(b, dst, height, width)
-    _require_fractals(b, source := b.window(op.src), dst.c0)
+    require_fractals(b, source := b.window(op.src), dst.c0)
     counts, pitch = (ceil_div(dst.rows, height), ceil_div(dst.cols, width)), dst.padded[1] // width
     offsets = gm_offsets(b, op) or [0] * (len(source.shape) - 2)
     window = clip(b, op.src, [*offsets, 0, 0], (*counts, *source.shape[-2:]))
@@ -53,7 +53,7 @@ def load(b: Lowering, op: CopyOp) -> None:
             _copy_grid(b, dst.at(down * height, across * width), b.gm_view(part), pitch)
 
 
-def _require_fractals(b: Lowering, source: Window, c0: int) -> None:
+def require_fractals(b: Lowering, source: Window, c0: int) -> None:
     last = len(source.sizes) - 1
     found = (*source.shape[-2:], extent(source.root, last - 1), extent(source.root, last))
     b.require(

@@ -98,6 +98,14 @@ def _shift(function: str) -> Semantics:
     return run
 
 
+def _expand(core: Core, a: Arguments) -> None:
+    tile = a.dst.type
+    if tile.loc == "mat":
+        core.write(a.dst.first.span([tile.rows * tile.cols]), Data(a.scalar))
+    else:
+        _map(FUNCTIONS["fill"])(core, a)
+
+
 def _add_three(core: Core, a: Arguments) -> None:
     apart(a, "src2")
     x, y, z = _sources(core, a)
@@ -143,11 +151,11 @@ _FUNCTIONS = {
     **{f"t{name}": f"bitwise_{name}" for name in ("and", "or", "not")},
     "tlog": "ln",
     "tlrelu": "leaky_relu",
-    "texpands": "fill",
 }
 
 SEMANTICS: dict[str, Semantics] = {
     **{name: _map(FUNCTIONS[function]) for name, function in _FUNCTIONS.items()},
+    "texpands": _expand,
     "tneg": _map(np.negative),
     "tdivs": _by_scalar,
     "tdivs:reversed": _of_scalar,

@@ -10,6 +10,7 @@ import numpy as np
 
 from tileopt.dialects.instruction import Arguments
 from tileopt.dialects.pto.matrix import MAX_EXTENT
+from tileopt.pto_isa.fractals import square
 from tileopt.pto_isa.machine import MMAD_SELF_ORDERED, round_up
 from tileopt.sim.core import Core
 from tileopt.sim.faults import Fault
@@ -23,8 +24,10 @@ def _multiply(core: Core, a: Arguments) -> None:
     (m, k), n = a.lhs.valid, a.rhs.cols
     for name, extent in zip("mkn", (m, k, n), strict=True):
         in_range(name, extent, 1, MAX_EXTENT)
-    height, depth, width = round_up(m, 16), round_up(k, a.lhs.type.dtype.block), round_up(n, 16)
-    left = laid_out(a.lhs, height, depth).read(core, (m, k))
+    dtype = a.lhs.type.dtype
+    height, depth, width = round_up(m, 16), round_up(k, dtype.block), round_up(n, 16)
+    pitch = round_up(k, square(dtype)) if "kAligned" in a.op.properties else depth
+    left = laid_out(a.lhs, height, pitch).read(core, (m, k))
     right = laid_out(a.rhs, depth, width).read(core, (k, n))
     dst, old = laid_out(a.dst, height, width), None
     multiple("the address of an accumulator", dst.first.address, 1024)

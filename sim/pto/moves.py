@@ -47,7 +47,7 @@ def _to_operand(core: Core, a: Arguments, at: Pair = _CORNER) -> None:
     src: TileValue = a.src
     dst: TileValue = a.dst
     flips = src.type.slayout != dst.type.slayout
-    unit = (square(a.T),) * 2 if flips else dst.type.box
+    unit = (square(a.T), square(a.T)) if flips else dst.type.box
     _starts_on(at, unit)
     _within(dst, src, at)
     if is_compact(a.op):

@@ -22,6 +22,7 @@ EPSILON = {"f16": 2.0**-10, "bf16": 2.0**-7, "f32": 2.0**-23}
 REFUSED = {
     "pto": {
         "lanes-interpolation-*": "tile.bilinear_interpolation is not supported on PTO",
+        "cube-assembled-f32-l0": "must fill whole rows of its tile in l0b",
     },
 }
 """By target and pattern: the cases of the op table that must be refused, and with what message."""
