@@ -16,13 +16,12 @@ from tileopt.dialects.pto.types import PointerType
 from tileopt.dialects.scalars import width_of
 from tileopt.dialects.tile.spec import compatible
 from tileopt.dialects.types import buffer_of, dtype_of, is_buffer
+from tileopt.pto_isa.comm import MAX_RANKS
 from tileopt.pto_isa.dtypes import BF16, I4
 from tileopt.pto_isa.machine import Memory
 from tileopt.sim.memory import Storage, Tensor
 from tileopt.sim.numerics import NUMPY, Array
 from tileopt.sim.scalars import from_number
-
-MAX_RANKS = 1024
 
 
 def require_ranks(ranks: object) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
@@ -22,6 +22,7 @@ from tileopt.sim.ordering import Ordering
 from tileopt.sim.sharing import Sharing
 from tileopt.sim.timeline import Kind, Timeline, Use
 
+T = TypeVar("T")
 Trace = list[tuple[int, Operation, dict[str, Any]]]
 """Each call that ran: its core, its op, and its arguments."""
 
@@ -43,8 +44,7 @@ class Launch:
     """Whether the caller asked for ranks, so that messages name them."""
     ordering: Ordering
     trace: Trace | None = None
-    objects: dict[type, Any] = field(default_factory=dict[type, Any])
-    """State that a target keeps for the run, by its class."""
+    _states: dict[type, Any] = field(default_factory=dict[type, Any])
     sharing: Sharing = field(default_factory=Sharing)
     origins: dict[SSAValue, int] = field(default_factory=dict[SSAValue, int])
     """The number with which each buffer marks its undefined bytes."""
@@ -52,6 +52,12 @@ class Launch:
     @property
     def ranks(self) -> int:
         return len(self.arguments)
+
+    def state(self, kind: type[T]) -> T:
+        """What a target keeps for the whole run, made when it is first asked for."""
+        if kind not in self._states:
+            self._states[kind] = kind()
+        return self._states[kind]
 
     def origin_of(self, buffer: SSAValue) -> int:
         return self.origins.setdefault(buffer, min(len(self.origins) + 1, UNATTRIBUTED))

@@ -119,8 +119,8 @@ def _ways(clocks: Array, before: Array, wait: _Wait, word: Word) -> Iterator[Arr
     """A clock for each value that the word may start from: its initial one, or that of a set."""
     table, me = word.table, wait.at
     core, number, row, sets, _ = table
-    follows = np.where(core == me.core, number, clocks[row, me.core]) > me.notifies
-    live = ~follows
+    follows: Array = np.where(core == me.core, number, clocks[row, me.core]) > me.notifies
+    live: Array = ~follows
     if (known_sets := table[:, (sets == 1) & (number <= before[core])]).size:
         last = known_sets[:, np.append(np.diff(known_sets[0]) != 0, True)]
         last[1] -= 1

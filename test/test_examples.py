@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+import test_communication
 
 from support import ROOT, shared
 from support.examples import SIZES, matmul, source_of
@@ -15,7 +16,9 @@ RUNS = [(example, size) for example, sizes in SIZES.items() for size in sizes]
 
 
 def test_every_example_is_run():
-    assert {path.stem for path in (ROOT / "examples").glob("*.mlir")} == {e.__name__ for e in SIZES}
+    stems = {path.stem for path in (ROOT / "examples").glob("*.mlir")}
+    on_ranks = {stem for stem in stems if hasattr(test_communication, f"test_{stem}")}
+    assert stems - on_ranks == {example.__name__ for example in SIZES}
 
 
 @pytest.mark.parametrize(("example", "size"), RUNS)

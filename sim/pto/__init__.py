@@ -9,6 +9,10 @@ from tileopt.dialects.pto.views import ViewGlobalOp, ViewTileOp
 from tileopt.sim.buffers import Action
 from tileopt.sim.pto import (
     broadcast,
+    comm_async,
+    comm_ranks,
+    comm_signals,
+    comm_staged,
     conversion,
     elementwise,
     matrix,
@@ -41,6 +45,10 @@ def semantics_of(instruction: Instruction, form: Form) -> Semantics:
 
 ACTIONS: dict[type, Callable[[Any], Action]] = {
     InstructionOp: lambda op: instruction_action(op, semantics_of(op.instruction, op.form)),
+    **comm_ranks.ACTIONS,
+    **comm_signals.ACTIONS,
+    **comm_staged.ACTIONS,
+    **comm_async.ACTIONS,
     ViewTileOp: view_tile,
     ViewGlobalOp: view_global,
     FlagOp: sync_action,
