@@ -41,7 +41,7 @@ class Notify(NamedTuple):
     amount: int
 
 
-@dataclass
+@dataclass(eq=False)
 class Word:
     """One signal, and what has changed it since it last held a value from elsewhere."""
 
@@ -69,6 +69,9 @@ class Ordering:
 
     def passed(self, at: Moment, words: list[Word], compare: Comparison, value: int) -> int:
         """Record that a core saw every word compare true, and give the number of this wait."""
+        last = self._waits[at.wait - 1] if at.wait else None
+        if last and last.at.notifies == at.notifies and last[1:] == (words, compare, value):
+            return at.wait
         self._waits.append(_Wait(at, words, compare, value))
         return len(self._waits)
 

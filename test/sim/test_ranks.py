@@ -7,6 +7,7 @@ import pytest
 
 import tileopt
 from support.kernels import DTYPES, random
+from tileopt.sim import scheduler
 
 HEAD = """!t = memref<?x?x{dtype}>
 !s = memref<?xi32>
@@ -201,7 +202,8 @@ def test_polling_lets_the_sender_run(target):
     np.testing.assert_array_equal(z[0], x[2])
 
 
-def test_polling_in_vain_ends():
+def test_polling_in_vain_ends(monkeypatch):
+    monkeypatch.setattr(scheduler, "MAX_POLLS", 100)
     _, y, _ = run(None, on(0, *polling(3), "scf.if %seen {", put("y", "x"), "}"))
     assert not y.any()
     fails(None, "keeps testing for signal 0", on(0, *polling(2**40, ERROR + NOTE)))
@@ -237,12 +239,13 @@ def test_a_block_of_a_later_wave_cannot_be_waited_for():
 
 @LEVELS
 def test_roots_and_peers(target):
-    disagree = on(0, group("x", "c0") + NOTE), on(1, group("x", "c2") + ERROR)
+    send = "pto.tbroadcast(%g, %x : !g, !t)"
+    disagree = on(0, group("y", "c0") + NOTE, send), on(1, group("y", "c2") + ERROR, send)
     fails(target, "disagree on the root: rank 1 names 2, and rank 0 names 0", *disagree)
-    fails(target, "the root must be from 0 to 2, found 3", group("x", "ranks") + ERROR)
+    fails(target, "the root must be from 0 to 2, found 3", group("y", "ranks") + ERROR, send)
     beyond = "%far = pto.peer_view %y[%ranks] : !t" + ERROR
     fails(target, "a peer must be from 0 to 2, found 3", beyond, put("far", "x"))
-    broadcast = on(1, "pto.tbroadcast(%g, %x : !g, !t)" + ERROR)
+    broadcast = on(1, send + ERROR)
     fails(target, r"only the root may .* rank 0 \(on core 0 of rank 1", group("y", "c0"), broadcast)
 
 
