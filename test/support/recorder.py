@@ -80,12 +80,12 @@ def _constant(name):
     return _declared(name, lambda last: f"constexpr int64_t {last} = {_id(last)};")
 
 
-def header():
+def header(forms=FORMS):
     lines = [
         f"template <> constexpr int64_t record::type_id<{dtype.cpp}> = {_id(dtype.cpp)};"
         for dtype in BY_NAME.values()
     ]
-    for form in FORMS:
+    for form in forms:
         text = re.sub(rf"{_UNDECLARED}|[$@][\w.]+|\btrue\b|\bfalse\b", " ", form.cpp)
         for name, bracket in re.findall(rf"({_NAME})\s*([<(]?)", text):
             if name.split("::")[-1] == form.callee:
@@ -253,7 +253,7 @@ def assert_same_calls(runs, target, folder):
     ]
     helpers = "\n".join(helpers_for("tile::to_bf16")).replace("tile::", "given::")
     main = f"namespace given {{\n{helpers}\n}}\nint main() {{\n" + "\n".join(body) + "\n}\n"
-    (folder / "kernel_operator.h").write_text(header())
+    (folder / "kernel_operator.h").write_text(header(() if target == "pto" else FORMS))
     (folder / HEADER).parent.mkdir(exist_ok=True)
     (folder / HEADER).write_text('#include "kernel_operator.h"\n')
     text = re.sub("<<<.*>>>", "", to_cpp(module))
