@@ -62,7 +62,10 @@ def extract(b: PtoLowering, src: Matrix, dst: Matrix, transposed: bool) -> None:
         src, dst = (replace(m, dtype=_MOVED_AS[m.dtype.bits]) for m in (src, dst))
 
     def move(row: Index, shape: Shape) -> None:
-        capacity = most(shape[0], unit[0]), most(shape[1], unit[1])
+        rows, cols = map(most, shape, unit)
+        # A run-time extent may have a looser bound in L0 than in L1.
+        height = most(src.padded[0])
+        capacity = (rows, min(cols, height)) if transposed else (min(rows, height), cols)
         compact = not all(isinstance(n, int) for n in shape)
         corner = replace(src, col=src.col + row) if transposed else replace(src, row=src.row + row)
         source = _window(b, corner, capacity, unit, transposed)

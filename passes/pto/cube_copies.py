@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tileopt.dialects.ascendc.cube import QUANTIZATION, TO_L1
-from tileopt.dialects.pto.memory import MAX_BURSTS, MAX_LINES, MAX_PITCH
+from tileopt.dialects.pto.memory import MAX_BURSTS, MAX_PITCH
 from tileopt.dialects.tile import CopyOp
 from tileopt.dialects.types import buffer_of
 from tileopt.passes.algorithms.expr import (
@@ -68,18 +68,14 @@ def load_l1(b: PtoLowering, op: CopyOp) -> None:
             for row, col, rows, _ in _pieces(b, dst):
                 zero(b, dst.at(row, col), rows)
         for part, gm in _parts(b, window, dst):
-            at_once = all_of(
-                is_tile and height <= MAX_LINES,
-                *(equal(skip, 0) for skip in window.skip[-2:]),
-                at_most(gm.strides[0], MAX_PITCH),
-                at_most(part.cols, MAX_PITCH),
-            )
-            for whole in b.branch(at_once):
-                if whole:
-                    tile = tile_at(b, dst.at(), capacity, (part.rows, part.cols), Fractal.NZ)
-                    b.emit("tload", [gm], tile)
-                else:
-                    _load_pieces(b, part, gm, at_most(gm.strides[0], MAX_PITCH))
+            from_corner = all_of(is_tile, *(equal(skip, 0) for skip in window.skip[-2:]))
+            for near in b.branch(at_most(gm.strides[0], MAX_PITCH)):
+                for at_once in b.branch(near and from_corner):
+                    if at_once:
+                        tile = tile_at(b, dst.at(), capacity, (part.rows, part.cols), Fractal.NZ)
+                        b.emit("tload", [gm], tile)
+                    else:
+                        _load_pieces(b, part, gm, near)
 
 
 def _parts(b: PtoLowering, window: Clipped, tile: Matrix) -> Iterator[tuple[Matrix, View]]:
@@ -90,18 +86,17 @@ def _parts(b: PtoLowering, window: Clipped, tile: Matrix) -> Iterator[tuple[Matr
 
 
 def _pieces(
-    b: PtoLowering, dst: Matrix, in_bands: Condition = True
+    b: PtoLowering, dst: Matrix, in_bands: bool = True
 ) -> Iterator[tuple[Index, Index, int, Index]]:
     """The row, column, height and width of runs of blocks that cover a window exactly."""
+    banded = dst.rows - dst.rows % 16 if in_bands else 0
+    step = most(banded) if isinstance(banded, int) else 16
     for col, cols in b.spans(dst.cols, dst.c0, "strip"):
-        for bands in b.branch(in_bands):
-            banded = dst.rows - dst.rows % 16 if bands else 0
-            step = most(banded) if isinstance(banded, int) else 16
-            yield from ((row, col, step, cols) for row in b.loop(banded, step, "band"))
-            yield from ((banded + at, col, 1, cols) for at in b.loop(dst.rows - banded, name="row"))
+        yield from ((row, col, step, cols) for row in b.loop(banded, step, "band"))
+        yield from ((banded + at, col, 1, cols) for at in b.loop(dst.rows - banded, name="row"))
 
 
-def _load_pieces(b: PtoLowering, dst: Matrix, gm: View, in_bands: Condition) -> None:
+def _load_pieces(b: PtoLowering, dst: Matrix, gm: View, in_bands: bool) -> None:
     for row, col, rows, cols in _pieces(b, dst, in_bands):
         source = gm.narrow(0, row, rows).narrow(1, col, cols)
         layout = Fractal.NZ if rows > 1 else None

@@ -23,6 +23,7 @@ REFUSED = {
     "pto": {
         "lanes-interpolation-*": "tile.bilinear_interpolation is not supported on PTO",
         "cube-assembled-f32-l0": "must fill whole rows of its tile in l0b",
+        "packed-*-by-hand*": "ascendc.asc_copy_gm2l0",
     },
 }
 """By target and pattern: the cases of the op table that must be refused, and with what message."""
