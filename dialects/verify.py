@@ -13,7 +13,16 @@ from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.ascendc.availability import check_available
 from tileopt.dialects.diagnostics import CompileError, TileError, listing
-from tileopt.dialects.kernel import address_of, chip_of, cores_of, kernels, target_of, walk
+from tileopt.dialects.kernel import (
+    address_of,
+    ancestors,
+    chip_of,
+    cores_of,
+    kernels,
+    target_of,
+    walk,
+)
+from tileopt.dialects.pto.scratch import memories_of, scratch_notes
 from tileopt.dialects.pto.types import GlobalType, TileType
 from tileopt.dialects.scalars import is_scalar_type
 from tileopt.dialects.text import message_of
@@ -156,10 +165,19 @@ def _alloc(op: memref.AllocOp) -> None:
             address % capacity.alignment == 0,
             f"an address in {buffer.memory} is a multiple of {capacity.alignment}, found {address}",
         )
-        require(
-            address + buffer.bytes <= capacity.usable,
-            f"{buffer.bytes} bytes at address {address} overflow the {capacity.usable} of "
-            f"{buffer.memory}",
+        if address + buffer.bytes > capacity.usable:
+            _require_room(op, address)
+
+
+def _require_room(op: memref.AllocOp, address: int) -> None:
+    """A kernel's target may leave it more of a memory than the chip's table does."""
+    kernel = next(outer for outer in ancestors(op) if isinstance(outer, func.FuncOp))
+    buffer = buffer_of(op.memref)
+    if address + buffer.bytes > (usable := memories_of(kernel)[buffer.memory].usable):
+        raise CompileError(
+            op,
+            f"{buffer.bytes} bytes at address {address} overflow the {usable} of {buffer.memory}",
+            scratch_notes(kernel, buffer.memory),
         )
 
 

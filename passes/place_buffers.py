@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 
 from tileopt.dialects.diagnostics import CompileError, Place, name_of
 from tileopt.dialects.kernel import ADDRESS, chip_of, set_integer
+from tileopt.dialects.pto.scratch import memories_of, scratch_notes
 from tileopt.passes.algorithms.packing import Request, fullest
 from tileopt.passes.analysis.liveness import (
     Lifetime,
@@ -31,7 +32,7 @@ class PlaceBuffers(KernelPass):
     def run(self, kernel: func.FuncOp) -> None:
         require_traceable_buffers(kernel)
         chip, lives = chip_of(kernel), lifetimes(kernel)
-        for memory, capacity in chip.memories.items():
+        for memory, capacity in memories_of(kernel).items():
             reserved = reservations(kernel, memory)
             base = sum(size for _, size in reserved)
             addresses, top = plan_memory(lives, chip, memory, base)
@@ -56,7 +57,7 @@ def _overflow(
     requests = {Request(life.size, life.start, life.end): life for life in lives}
     crowd = [requests[request] for request in fullest(list(requests))]
     need = sum(life.size for life in crowd) + sum(size for _, size in reserved)
-    usable = chip.memories[memory].usable
+    usable = memories_of(kernel)[memory].usable
     message = f"{memory} overflows: the kernel needs {need} bytes at once"
     if need <= usable:
         message += f", and the best placement found takes {top}"
@@ -64,5 +65,6 @@ def _overflow(
     for life in crowd:
         names = " and then ".join(dict.fromkeys(name_of(alloc.memref) for alloc in life.allocs))
         notes.append((life.allocs[0], f"{names} is live, with {life.size} bytes"))
+    notes += scratch_notes(kernel, memory)
     place = max(crowd, key=lambda life: life.start).allocs[0] if crowd else kernel
     return CompileError(place, f"{message}, but {chip.name} has {usable}", notes)

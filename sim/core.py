@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from xdsl.dialects import func
 from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.diagnostics import name_of
+from tileopt.dialects.pto.scratch import memories_of
 from tileopt.pto_isa.chips import Chip
 from tileopt.pto_isa.dtypes import DType
+from tileopt.pto_isa.families import Capacity
 from tileopt.pto_isa.machine import Memory, Pipe, Unit
 from tileopt.sim.faults import Fault, UndefinedUse
 from tileopt.sim.flags import Flags
@@ -31,7 +35,7 @@ Trace = list[tuple[int, Operation, dict[str, Any]]]
 class Launch:
     """What the cores of one run share."""
 
-    kernel: Operation
+    kernel: func.FuncOp
     chip: Chip
     unit: Unit
     cores: int
@@ -58,6 +62,10 @@ class Launch:
         if kind not in self._states:
             self._states[kind] = kind()
         return self._states[kind]
+
+    @cached_property
+    def memories(self) -> Mapping[Memory, Capacity]:
+        return memories_of(self.kernel)
 
     def origin_of(self, buffer: SSAValue) -> int:
         return self.origins.setdefault(buffer, min(len(self.origins) + 1, UNATTRIBUTED))
@@ -90,7 +98,7 @@ class Core:
         if memory not in self._memories:
             if memory.unit is not self.launch.unit and self.launch.is_lowered:
                 raise Fault(f"a {self.launch.unit} core has no {memory}")
-            size = self.launch.chip.memories[memory].usable
+            size = self.launch.memories[memory].usable
             self._memories[memory] = Storage.undefined(memory, size)
         return self._memories[memory]
 

@@ -52,7 +52,7 @@ class Kernel:
     def _translation(self) -> tuple[str, dict[str, Any]]:
         with self._source.quoted():
             module = self._module
-            if target_of(self._function) is None:
+            if target_of(self._function) in (None, "pto"):
                 program.lower(module := module.clone(), None)
             return translate(module)
 
@@ -98,7 +98,7 @@ def compile(
     """Compile MLIR text, or the file at a path.
 
     Args:
-        source: the text as a `str`, or a `Path`. A one-line `str` that ends in `.mlir` is a path.
+        source: the text, or a `Path`. A one-line `str` that ends in `.mlir` or `.pto` is a path.
         target: what to lower to. With None the kernel stays as written, and runs as that.
         soc: the chip, as `--soc` names it.
         cores: how many times the kernel runs, in place of its `tile.cores`.
@@ -109,7 +109,7 @@ def compile(
         CompileError: the source does not parse, verify or lower.
     """
     require_ranks(ranks)
-    if isinstance(source, str) and ("\n" in source or not source.endswith(".mlir")):
+    if isinstance(source, str) and ("\n" in source or not source.endswith((".mlir", ".pto"))):
         text = Source("<string>", normalize(source))
     else:
         text = Source.read(Path(source))

@@ -82,7 +82,7 @@ def load(
             message = f"the kernel was lowered for {chip_of(module).name}, not for {chip.name}"
             raise CompileError(compiled[0], message)
         module.attributes[SOC] = StringAttr(chip.name)
-    adopt(module)
+    adopt(module, source.name)
     if cores is not None:
         if not 1 <= cores <= MAX_CORES:
             raise ValueError(f"the core count must be from 1 to {MAX_CORES}, found {cores}")

@@ -2,8 +2,16 @@
 
 from __future__ import annotations
 
-from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    DenseArrayBase,
+    ModuleOp,
+    StringAttr,
+    UnitAttr,
+    i32,
+    i64,
+)
 from xdsl.ir import Operation
 
 from tileopt.dialects.diagnostics import CompileError
@@ -13,6 +21,7 @@ from tileopt.dialects.pto.control import BlockIndexOp
 from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.dialects.pto.types import PointerType
 from tileopt.dialects.tile import CoreIdOp, CoreQueryOp, ReinterpretOp, RequireOp, WindowOp
+from tileopt.dialects.types import constant_of
 from tileopt.pto_isa.families import A2, A3
 
 ENTRY = "pto.entry"
@@ -66,7 +75,7 @@ def has_tile_ops(kernel: func.FuncOp) -> bool:
 
 def is_normal(kernel: func.FuncOp) -> bool:
     return not any(
-        isinstance(op, SourceOp | func.CallOp)
+        isinstance(op, SourceOp | func.CallOp | memref.ReinterpretCastOp)
         or (isinstance(op, InstructionOp) and not op.is_normal)
         for op in walk(kernel)
     )
@@ -77,13 +86,33 @@ def _word(module: ModuleOp, name: str) -> str | None:
     return None if attr is None else attr.data if isinstance(attr, StringAttr) else str(attr)
 
 
-def adopt(module: ModuleOp) -> None:
+def adopt(module: ModuleOp, file: str = "") -> None:
     """Mark the kernels and the chip of a `.pto` file. Any other module stays as it is."""
-    if kernels(module) or not (uses_pto(module) or {_ARCH, _DEVICE} & module.attributes.keys()):
+    says_so = file.endswith(".pto") or not module.attributes.keys().isdisjoint((_ARCH, _DEVICE))
+    if kernels(module) or not (says_so or uses_pto(module)):
         return
+    for op in walk(module):
+        if isinstance(op, memref.ReinterpretCastOp):
+            _state_constants(op)
     for inner in walk(module):
         if isinstance(inner, ModuleOp):
             _adopt_functions(inner)
+
+
+def _state_constants(op: memref.ReinterpretCastOp) -> None:
+    """Move constant sizes and strides into the op. PTOAS lets the result's type state them."""
+    groups = {"static_sizes": list(op.sizes), "static_strides": list(op.strides)}
+    if any(constant_of(value) is None for values in groups.values() for value in values):
+        return
+    for (name, values), static in zip(
+        groups.items(), (op.static_sizes, op.static_strides), strict=True
+    ):
+        given = (int(constant_of(value) or 0) for value in values)
+        numbers = [next(given, n) if n == DYNAMIC_INDEX else n for n in static.get_values()]
+        op.properties[name] = DenseArrayBase.from_list(i64, numbers)
+    op.operands = [op.source, *op.offsets]
+    counts = [1, len(op.operands) - 1, 0, 0]
+    op.properties["operandSegmentSizes"] = DenseArrayBase.from_list(i32, counts)
 
 
 def _adopt_functions(module: ModuleOp) -> None:

@@ -165,6 +165,8 @@ class TileType(Data[Tile], TypeAttribute, BufferLike):
             if parser.parse_optional_keyword("loc"):
                 parser.parse_punctuation("=")
                 fields = _parse_field(parser, "loc")
+            elif parser.parse_optional_integer() is not None:
+                parser.raise_error("a tile type starts with its location: <vec, 8x8xf32>", start)
             else:
                 fields = _parse_field(parser, "loc")
                 parser.parse_punctuation(",")

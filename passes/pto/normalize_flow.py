@@ -1,7 +1,7 @@
 """Takes tiles and views through a kernel's control flow, and gives each instruction its operands.
 
-A view that a loop or a branch yields must be the same on every path, and is then dropped. Valid
-extents that `pto.set_validshape` changes within one are yielded in its place.
+Nothing yields a view afterwards. One that is the same on every path is dropped, and the choice
+between two tiles is repeated at each use. Valid extents that a body changes are yielded by it.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, Operation, Region, SSAValue
 
 from tileopt.dialects.diagnostics import CompileError, describe, name_of
 from tileopt.dialects.kernel import walk
@@ -113,7 +113,7 @@ class _Flow:
 
     def _require_same(self, op: Operation, *paths: Sequence[Local | Global]) -> None:
         for result, *views in zip(filter(_is_traced, op.results), *paths, strict=True):
-            if len(set(views)) > 1:
+            if len(set(views)) > 1 and result.first_use is not None:
                 raise CompileError(
                     op,
                     f"a tile or view that {op.name} chooses at run time is not supported; "
@@ -157,8 +157,40 @@ class _Flow:
         self._supersede(op, new, changed)
 
 
+def _repeat_choice(b: Builder, op: scf.IfOp) -> None:
+    """Have each instruction that takes a tile that `op` chooses make that choice itself."""
+    ends = [block.last_op for region in op.regions for block in region.blocks]
+    for result, *choices in zip(op.results, *(end.operands for end in ends if end), strict=True):
+        if not isinstance(result.type, TileType) or choices[0] is choices[1]:
+            continue
+        if any(op.is_ancestor(choice.owner) for choice in choices):
+            continue
+        for user in dict.fromkeys(use.operation for use in result.uses):
+            if isinstance(user, InstructionOp):
+                b.at(user)
+                arms = [Block([user.clone({result: tile}), scf.YieldOp()]) for tile in choices]
+                b.insert(scf.IfOp(op.cond, (), Region(arms[0]), Region(arms[1])))
+                erase(user)
+
+
+def on_flat_buffers(b: Builder, op: InstructionOp, flats: dict[SSAValue, SSAValue]) -> None:
+    """Build a copy of `op` for a kernel whose allocations give way to `flats`."""
+    views = Views(b)
+    views.flats |= flats
+    tiles: dict[SSAValue, SSAValue] = {}
+    for value in op.operands:
+        if isinstance(value.type, MemRefType) and buffer_of(value).memory is not Memory.GM:
+            if b.window(value).root not in flats:
+                raise b.refuse(f"{op.name} on a reinterpreted tile is not supported")
+            tiles[value] = views.normal(value, None)
+    b.insert(op.clone(tiles))
+
+
 def rewrite_views(kernel: func.FuncOp) -> None:
     flow = _Flow(kernel)
+    for op in reversed(walk(kernel)):
+        if isinstance(op, scf.IfOp) and op.results:
+            _repeat_choice(flow.b, op)
     flow.block(kernel.body.block)
     for op in flow.dead:
         op.operands = []

@@ -9,7 +9,7 @@ from math import prod
 from typing import Any
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import MemRefType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -256,6 +256,25 @@ class Views:
         old, layout = self.window(op.source), word_of(op.layout, "")
         self.named[op.result] = Global(old.source, old.offset, shape, strides, layout)
 
+    def reinterpret_cast(self, op: memref.ReinterpretCastOp) -> None:
+        if buffer_of(op.source).memory is not Memory.GM:
+            raise self.b.refuse(f"{op.name} is supported in gm only; use pto.treshape")
+        (offset,), shape, strides = (
+            tuple(
+                self.b.symbols.of(next(given) if n == DYNAMIC_INDEX else n)
+                for n in static.get_values()
+            )
+            for static, given in (
+                (op.static_offsets, iter(op.offsets)),
+                (op.static_sizes, iter(op.sizes)),
+                (op.static_strides, iter(op.strides)),
+            )
+        )
+        layout = word_of(op.attributes.get("layout"), "")
+        self.named[op.result] = Global(
+            self.window(op.source).source, offset, shape, strides, layout
+        )
+
     def partition_view(self, op: buffers.PartitionViewOp) -> None:
         old = self.window(op.source)
         at = old.offset + _dot(self.indices(op.offsets), old.strides)
@@ -306,4 +325,5 @@ RULES: dict[type[Operation], Callable[[Views, Any], None]] = {
     buffers.AddPointerOp: Views.add_pointer,
     buffers.MakeTensorViewOp: Views.make_tensor_view,
     buffers.PartitionViewOp: Views.partition_view,
+    memref.ReinterpretCastOp: Views.reinterpret_cast,
 }
