@@ -119,7 +119,7 @@ class ConvertToAscendC(KernelPass):
     name = "convert-to-ascendc"
 
     def run(self, kernel: func.FuncOp) -> None:
-        if target_of(kernel) is not None:
+        if target_of(kernel) not in (None, "pto"):
             return
         if not has_tile_form(kernel):
             raise CompileError(kernel, "a kernel in PTO's own ops needs --lower-to-pto")
