@@ -60,10 +60,13 @@ class PtoLowering(Lowering):
             return view
         return self.tensor(view) if buffer_of(view.buffer).memory is Memory.GM else self.tile(view)
 
-    def tile(self, view: View) -> SSAValue:
-        """An aligned row or matrix in UB. Its capacity is the pitch, and it is the valid region."""
+    def tile(self, view: View, unit: int = 1) -> SSAValue:
+        """An aligned row or matrix in UB as the valid region of a tile as wide as its pitch.
+
+        The tile has a multiple of `unit` rows.
+        """
         view = view.with_rank(2)
-        rows = max(1, int(highest(view.shape[0])))
+        rows = round_up(max(1, int(highest(view.shape[0]))), unit)
         return self._tile(view, rows, pitch_of(view), "row_major")
 
     def column(self, run: View) -> SSAValue:

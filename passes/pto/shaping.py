@@ -34,7 +34,11 @@ def _reduce_rows(b: PtoLowering, kind: str, dst: View, matrix: View) -> None:
         part, out = matrix.narrow(0, row, rows), dst.narrow(0, row, rows)
         tmp = b.temp(dtype, (rows, pitch_of(part)), "reduce_tmp").narrow(1, 0, part.cols)
         with writable(b, out, out.aligned) as column:
-            b.emit(f"trow{kind}", [part, tmp], b.column(column))
+            # The CPU back end wants as many rows in the capacity of the source as in the result's.
+            if highest(rows) == 1:
+                b.emit(f"trow{kind}", [part, tmp], column)
+            else:
+                b.emit(f"trow{kind}", [b.tile(part, dtype.block), tmp], b.column(column))
 
 
 def _reduce_columns(b: PtoLowering, kind: str, dst: View, matrix: View) -> None:

@@ -272,5 +272,5 @@ def assert_same_calls(runs, target, folder):
     expected = [" ".join(map(str, _expected(op, v))) for trace in traces for _, op, v in trace]
     found = recorded.stdout.splitlines()
     for position, (got, want) in enumerate(zip(found, expected, strict=False)):
-        assert got == want, f"call {position} differs"
+        assert got == want, f"call {position} differs: found {got}, expected {want}"
     assert len(found) == len(expected) > 0, "the number of calls differs"
