@@ -156,7 +156,7 @@ def _through(
 
 
 def _staged(op: StagedOp) -> Action:
-    flags = [(event, number) for event, count in op.reserved_flags() for number in range(count)]
+    flags = list(op.borrowed_flags())
 
     def run(core: Core, first: Any, second: Tensor, *stages: TileValue) -> None:
         if isinstance(op, CollectiveOp):
