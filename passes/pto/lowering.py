@@ -69,6 +69,10 @@ class PtoLowering(Lowering):
         rows = round_up(max(1, int(highest(view.shape[0]))), unit)
         return self._tile(view, rows, pitch_of(view), "row_major")
 
+    def row(self, run: View, matrix: View) -> SSAValue:
+        """An aligned run in UB, as a tile as wide as that of `matrix`, which the CPU needs."""
+        return self._tile(run.with_rank(2), 1, pitch_of(matrix), "row_major")
+
     def column(self, run: View) -> SSAValue:
         """An aligned run in UB, as a tile of one column."""
         return self._tile(run.permuted([0, None]), pitch_of(run), 1, "col_major")

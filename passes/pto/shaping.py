@@ -44,7 +44,7 @@ def _reduce_rows(b: PtoLowering, kind: str, dst: View, matrix: View) -> None:
 def _reduce_columns(b: PtoLowering, kind: str, dst: View, matrix: View) -> None:
     matrix = readable(b, matrix)
     with writable(b, dst, dst.whole_blocks) as out:
-        b.emit(f"tcol{kind}", [matrix], out)
+        b.emit(f"tcol{kind}", [matrix], b.row(out, matrix))
 
 
 def _reduce(b: PtoLowering, op: ComputeOp) -> None:
@@ -92,7 +92,8 @@ def _broadcast(b: PtoLowering, op: ComputeOp) -> None:
             if repeats[1]:
                 _spread_column(b, dst.at(point), src.at(point).permuted([0]))
             else:
-                b.emit("tcolexpand", [readable(b, src.at(point).permuted([1]))], dst.at(point))
+                line = readable(b, src.at(point).permuted([1]))
+                b.emit("tcolexpand", [b.row(line, dst)], dst.at(point))
 
 
 def _brcb(b: PtoLowering, op: ComputeOp) -> None:

@@ -187,7 +187,7 @@ def _pto_words(value):
 def _expected_instruction(op, values):
     cpp = op.form.cpp if isinstance(op.form.cpp, str) else op.form.cpp(op)
     callee, arguments = _without_templates(cpp).split("(", 1)
-    tokens = re.findall(rf"\$\w+|{_NAME}|\d+", arguments)
+    tokens = re.findall(rf"\$\w+|{_NAME}|\d+", re.sub(r"\w+\(", "(", arguments))
     return [callee, *(w for t in tokens for w in _pto_words(values[t[1:]] if t[0] == "$" else t))]
 
 
