@@ -72,7 +72,8 @@ def _rank_query(p: PtoPrinter, op: RankOp | RankCountOp) -> None:
 def _peer_view(p: PtoPrinter, op: PeerViewOp) -> None:
     address = _on_rank(p, op.source, p.code[op.rank])
     p.line(f"{pointer_type(op.source)} {p.fresh(op.result, 'peer')} = {address};")
-    p.extents[op.result] = p.extents[op.source]
+    if op.source in p.extents:
+        p.extents[op.result] = p.extents[op.source]
 
 
 def _make_signal(p: PtoPrinter, op: MakeSignalOp) -> None:

@@ -30,7 +30,9 @@ def run(kind, body, *arrays, more=""):
       {body}
       func.return
     }}"""
-    tileopt.compile(text, target="pto", ranks=len(arrays[0]))(*arrays)
+    kernel = tileopt.compile(text, target="pto", ranks=len(arrays[0]))
+    assert "comm::T" in kernel.cpp
+    kernel(*arrays)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
