@@ -19,7 +19,7 @@ from tileopt.dialects.pto.rules import (
     same_rows,
 )
 from tileopt.dialects.pto.spec import Instruction, InstructionOp
-from tileopt.dialects.tile.spec import require
+from tileopt.dialects.tile.spec import compatible, require
 from tileopt.pto_isa.dtypes import HALF_AND_FLOAT, DType
 
 _OPERATIONS: dict[str, tuple[str, Collection[DType]]] = {
@@ -34,24 +34,37 @@ _OPERATIONS: dict[str, tuple[str, Collection[DType]]] = {
 
 
 def _spreads(op: InstructionOp) -> None:
-    tile = op.tile("src1")
-    by_rows = tile.blayout == "row_major"
+    """One source has the shape of the output, and the other holds a value or a block a row."""
+    first = op.tile("src0")
+    is_wide = first.blayout == "row_major" and compatible(first.valid, op.tile("dst").valid)
+    wide, narrow = ("src0", "src1") if is_wide else ("src1", "src0")
+    row_major(wide, "dst")(op)
+    one_shape(wide, "dst")(op)
+    tile, block = op.tile(narrow), op.dtype.block
+    is_column = tile.blayout == "col_major" and tile.v_col in (None, 1)
+    is_blocks = tile.blayout == "row_major" and tile.cols == block and tile.v_col in (None, block)
     require(
-        tile.v_col in (None, tile.dtype.block if by_rows else 1)
-        and not (by_rows and "tmp" in op.named),
-        f"src1 of {op.name} must be one column-major column, or without tmp 32 bytes of each row",
+        is_column or (is_blocks and "tmp" not in op.named),
+        f"{narrow} of {op.name} must be one column-major column, or without tmp 32 bytes a row",
     )
+
+
+def _reads_scalars(op: InstructionOp) -> bool:
+    """Whether the scalar unit fetches each row's value. It need not to fill one block a row."""
+    src, dst = op.tile("src"), op.tile("dst")
+    is_whole = src.valid == (src.rows, src.cols) and dst.valid == (dst.rows, dst.cols)
+    return not (is_whole and src.cols == 1 and dst.cols == op.dtype.block and op.dtype.bits > 8)
 
 
 def _by_row(operation: str, meaning: str, types: Collection[DType]) -> Instruction:
     name = f"trowexpand{operation}"
-    rules = row_major("src0", "dst"), one_type(), same_rows(), one_shape("src0", "dst"), _spreads
+    rules = one_type(), same_rows(), _spreads
     return Instruction(
         name,
-        f"{meaning}, where `src1` is a column, or 32 bytes for each row, repeated along the rows. "
-        "`tmp` takes 256 bytes for every 8 rows.",
+        f"{meaning}, where one source is a column, or 32 bytes a row, repeated along the rows. A "
+        "column goes through `tmp`, 256 bytes for every 8 rows, or else the last 8 KiB of UB.",
         [
-            form(name, [SRC0, SRC1], types, *rules),
+            form(name, [SRC0, SRC1], types, *rules, in_place=True),
             form(name, [SRC0, SRC1, TMP], types, *rules, name="scratch"),
         ],
     )
@@ -61,7 +74,7 @@ def _by_column(operation: str, meaning: str, types: Collection[DType]) -> Instru
     name = f"tcolexpand{operation}"
     return Instruction(
         name,
-        f"{meaning}, where the first row of `src1` stands for every row.",
+        f"{meaning}, where one source is a row that stands for every row.",
         [form(name, [SRC0, SRC1], types, row_major(), one_type())],
     )
 
@@ -78,7 +91,7 @@ INSTRUCTIONS = (
                 row_major("dst"),
                 one_type(),
                 same_rows(),
-                uses_scalar_pipe=True,
+                uses_scalar_pipe=_reads_scalars,
             )
         ],
     ),

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from tileopt.dialects.pto.attributes import word_of, words
-from tileopt.dialects.pto.rules import SRC, TMP, call, form, one_shape, row_major, typed
-from tileopt.dialects.pto.spec import Instruction, InstructionOp, Operand
-from tileopt.dialects.tile.spec import require
+from tileopt.dialects.pto.rules import SRC, TMP, call, form, row_major, typed
+from tileopt.dialects.pto.spec import Instruction, InstructionOp
 from tileopt.pto_isa.casts import Rounding
 from tileopt.pto_isa.dtypes import BF16, F16, F32, I8, I16, I32, I64, U8, DType
 
 _MODES = ("NONE", "RINT", "ROUND", "FLOOR", "CEIL", "TRUNC", "ODD", "CAST_RINT")
 RoundModeAttr = words("round_mode", _MODES, opaque=True)
 SaturationModeAttr = words("saturation_mode", ("ON", "OFF"), opaque=True)
-QuantTypeAttr = words("quant_type", ("INT8_SYM", "INT8_ASYM"), opaque=True)
-ATTRIBUTES = (RoundModeAttr, SaturationModeAttr, QuantTypeAttr)
+ATTRIBUTES = (RoundModeAttr, SaturationModeAttr)
 
 CONVERSIONS: dict[DType, tuple[DType, ...]] = {
     F32: (F16, BF16, F32, I16, I32, I64),
@@ -43,48 +41,16 @@ def _tcvt(op: InstructionOp) -> str:
     return call("tcvt", op.form.ins, *modes)
 
 
-def _quantizes(op: InstructionOp) -> None:
-    kind, result = ("INT8_ASYM", U8) if "offset" in op.named else ("INT8_SYM", I8)
-    require(
-        word_of(op.properties.get("quant_type"), "") == kind,
-        f"{op.name} with{'' if result is U8 else 'out'} an offset needs the quant_type {kind}",
-    )
-    typed("dst", [result])(op)
-
-
-_FP = Operand("fp")
-_QUANT_RULES = (row_major("src", "dst"), one_shape("src", "dst"), _quantizes)
-
 INSTRUCTIONS = (
     Instruction(
         "tcvt",
-        "Converts to the element type of `dst`, rounding by `rmode` (RINT unless given).",
+        "Converts the valid region of `dst`, rounding by `rmode` (RINT unless given). Narrowing to "
+        "8 or 16 bits, or from i64, saturates only if `sat_mode` is ON. Otherwise integers wrap, "
+        "and floats out of range wrap with `tmp` and are undefined without.",
         [
-            form("tcvt", ins, CONVERSIONS, one_shape(), _convertible, cpp=_tcvt, name=name)
+            form("tcvt", ins, CONVERSIONS, row_major(), _convertible, cpp=_tcvt, name=name)
             for name, ins in (("plain", [SRC]), ("scratch", [SRC, TMP]))
         ],
         {"rmode": RoundModeAttr, "sat_mode": SaturationModeAttr},
-    ),
-    Instruction(
-        "tquant",
-        "Scales each row by its element of `fp`, adds that of `offset`, and rounds to 8 bits.",
-        [
-            form(
-                "tquant",
-                [SRC, _FP],
-                [F32],
-                *_QUANT_RULES,
-                cpp="TQUANT<QuantType::INT8_SYM>($dst, $src, $fp)",
-            ),
-            form(
-                "tquant",
-                [SRC, _FP, Operand("offset")],
-                [F32],
-                *_QUANT_RULES,
-                cpp="TQUANT<QuantType::INT8_ASYM>($dst, $src, $fp, &$offset)",
-                name="offset",
-            ),
-        ],
-        {"quant_type": QuantTypeAttr},
     ),
 )

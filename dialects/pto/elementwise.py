@@ -49,6 +49,24 @@ def _divides_integers(op: InstructionOp) -> bool:
     return not op.dtype.is_float
 
 
+def _texpands(op: InstructionOp) -> str:
+    """The library fills a tile as one run if its type states the length of its valid lines, even
+    where they have gaps. So such a tile is filled through an alias that does not state it."""
+    tile = op.tile("dst")
+    by_rows = tile.blayout == "row_major"
+    lines, length, pitch = (
+        (tile.v_row, tile.v_col, tile.cols) if by_rows else (tile.v_col, tile.v_row, tile.rows)
+    )
+    if tile.loc != "vec" or lines == 1 or length in (None, pitch):
+        return "TEXPANDS($dst, $scalar)"
+    layout = f"BLayout::{'Row' if by_rows else 'Col'}Major"
+    return (
+        f"Tile<TileType::Vec, $T, {tile.rows}, {tile.cols}, {layout}, -1, -1> "
+        "@lines($dst.GetValidRow(), $dst.GetValidCol()); "
+        "TRESHAPE(@lines, $dst); TEXPANDS(@lines, $scalar)"
+    )
+
+
 def _accumulates(op: InstructionOp) -> None:
     src, dst = op.tile("src").dtype, op.tile("dst").dtype
     require(dst in (src, F32), f"{op.name} cannot add {src} to {dst}")
@@ -140,7 +158,7 @@ INSTRUCTIONS = (
     Instruction(
         "texpands",
         "Fills the valid region of a `vec` tile, or the capacity of a `mat` tile, with `scalar`.",
-        [Form([SCALAR], "TEXPANDS($dst, $scalar)", types=ANY, pipe=_fill_pipe, check=_check_fill)],
+        [Form([SCALAR], _texpands, types=ANY, pipe=_fill_pipe, check=_check_fill)],
     ),
     _map(
         "taddc",
@@ -152,16 +170,17 @@ INSTRUCTIONS = (
     ),
     _map(
         "trem",
-        "`src0 - floor(src0 / src1) * src1`, which has the sign of `src1`.",
+        "`src0 - floor(src0 / src1) * src1`, which has the sign of `src1`. `tmp` takes a row "
+        "of `dst` and 256 bytes.",
         (*_TWO, TMP),
-        (F32, I32),
+        (F32,),
         in_place=False,
     ),
     _map(
         "trems",
-        "`src - floor(src / scalar) * scalar`, which has the sign of `scalar`.",
+        "`src - floor(src / scalar) * scalar`, which has the sign of `scalar`. `tmp` takes a row.",
         (*_WITH_SCALAR, TMP),
-        (F32, I32),
+        (F32,),
         in_place=False,
     ),
     Instruction(

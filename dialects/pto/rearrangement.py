@@ -15,6 +15,7 @@ from tileopt.dialects.pto.rules import (
     form,
     number,
     one_capacity,
+    one_row,
     one_shape,
     one_type,
     one_width,
@@ -50,10 +51,6 @@ def _ttri(op: InstructionOp) -> str:
     return f"TTRI<decltype($dst), {int(number(op, 'upperOrLower') != 0)}>($dst, $diagonal)"
 
 
-def _one_row(op: InstructionOp) -> None:
-    require(op.tile("dst").rows == 1, f"dst of {op.name} must be one row, found {op.tile('dst')}")
-
-
 def _has_pad(op: InstructionOp) -> None:
     require(op.tile("dst").pad != 0, f"the type of dst of {op.name} needs a pad")
 
@@ -66,13 +63,15 @@ def _fillpad(name: str, summary: str) -> Instruction:
 INSTRUCTIONS = (
     Instruction(
         "ttrans",
-        "Transposes the valid region of `src`.",
+        "Transposes the valid region of `src`. `tmp` takes the result, with its rows rounded up to "
+        "a block and its columns to 16, or to 32 for 8-bit elements.",
         [form("ttrans", [SRC, TMP], ANY, row_major(), one_width(), uses_scalar_pipe=True)],
     ),
     Instruction(
         "tgather",
         "The elements of `src` at `indices`, which count from its first element, or those in "
-        "the columns that `maskPattern` picks.",
+        "the columns that `maskPattern` picks, packed without gaps. For 16-bit elements `tmp` "
+        "takes 4 bytes for each element of the capacity of `dst`.",
         [
             form(
                 "tgather",
@@ -98,7 +97,7 @@ INSTRUCTIONS = (
     ),
     Instruction(
         "tgatherb",
-        "The 32-byte blocks of `src` at the byte `offsets`.",
+        "The 32-byte blocks of `src` at the byte `offsets`. It writes whole 256-byte repeats.",
         [
             form(
                 "tgatherb",
@@ -112,7 +111,7 @@ INSTRUCTIONS = (
     Instruction(
         "tci",
         "Counts up from `start` along one row, or down if `descending`. The scalar unit does it.",
-        [form("tci", [Operand("start", "integer")], _WORDS, _one_row, cpp=_tci, pipe=Pipe.S)],
+        [form("tci", [Operand("start", "integer")], _WORDS, one_row(), cpp=_tci, pipe=Pipe.S)],
         {"descending": IntegerAttr},
     ),
     Instruction(

@@ -62,7 +62,7 @@ def _tiles(op: InstructionOp, names: Collection[str]) -> Iterator[tuple[str, Til
             yield name, value.type.data
 
 
-def shown(tile: Tile) -> str:
+def _shown(tile: Tile) -> str:
     return "x".join("?" if extent is None else str(extent) for extent in tile.valid)
 
 
@@ -77,7 +77,9 @@ def row_major(*names: str) -> Rule:
     return rule
 
 
-def _agree(what: str, part: Callable[[Tile], Any], same: Callable[[Any, Any], bool]):
+def _agree(
+    what: str, part: Callable[[Tile], Any], same: Callable[[Any, Any], bool]
+) -> Callable[..., Rule]:
     def make(*names: str) -> Rule:
         def rule(op: InstructionOp) -> None:
             *others, (last, model) = _tiles(op, names)
@@ -85,7 +87,7 @@ def _agree(what: str, part: Callable[[Tile], Any], same: Callable[[Any, Any], bo
                 require(
                     same(part(tile), part(model)),
                     f"{name} and {last} of {op.name} need {what}, found {tile} "
-                    f"(valid {shown(tile)}) and {model} (valid {shown(model)})",
+                    f"(valid {_shown(tile)}) and {model} (valid {_shown(model)})",
                 )
 
         return rule
@@ -108,6 +110,14 @@ def typed(name: str, types: Collection[DType]) -> Rule:
     def rule(op: InstructionOp) -> None:
         found = op.tile(name).dtype
         require(found in types, f"{name} of {op.name} holds {listing(types)}, found {found}")
+
+    return rule
+
+
+def one_row(*names: str) -> Rule:
+    def rule(op: InstructionOp) -> None:
+        for name, tile in _tiles(op, names):
+            require(tile.rows == 1, f"{name} of {op.name} must be one row, found {tile}")
 
     return rule
 

@@ -20,7 +20,8 @@ from tileopt.dialects.pto.rules import (
     typed,
 )
 from tileopt.dialects.pto.spec import Instruction, InstructionOp, Operand
-from tileopt.pto_isa.dtypes import HALF_AND_FLOAT, I32
+from tileopt.dialects.tile.spec import require
+from tileopt.pto_isa.dtypes import HALF_AND_FLOAT, I32, U8
 
 CmpModeAttr = words("cmp", ("eq", "ne", "lt", "le", "gt", "ge"), opaque=True)
 ATTRIBUTES = (CmpModeAttr,)
@@ -32,6 +33,15 @@ def comparison_of(op: InstructionOp) -> str:
     return word_of(op.properties.get("cmpMode"), "eq")
 
 
+def _makes_a_mask(op: InstructionOp) -> None:
+    typed("dst", [U8])(op)
+    # For any other mode the library silently tests integers for equality.
+    require(
+        op.dtype.is_float or comparison_of(op) in ("eq", "ne"),
+        f"{op.name} compares {op.dtype} only by eq or ne, found {comparison_of(op)}",
+    )
+
+
 def _compare(op: InstructionOp) -> str:
     return call(op.instruction.name, op.form.ins, f"CmpMode::{comparison_of(op).upper()}")
 
@@ -39,7 +49,8 @@ def _compare(op: InstructionOp) -> str:
 INSTRUCTIONS = (
     Instruction(
         "tcmp",
-        "Sets a bit of `dst` for each element at which `src0` and `src1` satisfy `cmpMode`.",
+        "Sets a bit of `dst` for each element at which `src0` and `src1` satisfy `cmpMode`. "
+        "It writes the bits of whole 256-byte repeats, and for `ne` whole rows.",
         [
             form(
                 "tcmp",
@@ -49,6 +60,7 @@ INSTRUCTIONS = (
                 same_rows(),
                 one_type("src0", "src1"),
                 one_shape("src0", "src1"),
+                _makes_a_mask,
                 cpp=_compare,
             )
         ],
@@ -56,8 +68,19 @@ INSTRUCTIONS = (
     ),
     Instruction(
         "tcmps",
-        "Sets a bit of `dst` for each element at which `src` and `scalar` satisfy `cmpMode`.",
-        [form("tcmps", [SRC, SCALAR], _COMPARED, row_major(), same_rows(), cpp=_compare)],
+        "Sets a bit of `dst` for each element at which `src` and `scalar` satisfy `cmpMode`. "
+        "It writes the bits of whole 256-byte repeats, and for `ne` whole rows.",
+        [
+            form(
+                "tcmps",
+                [SRC, SCALAR],
+                _COMPARED,
+                row_major(),
+                same_rows(),
+                _makes_a_mask,
+                cpp=_compare,
+            )
+        ],
         {"cmpMode": CmpModeAttr},
     ),
     Instruction(

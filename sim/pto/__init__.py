@@ -21,6 +21,7 @@ from tileopt.sim.pto import (
     rearrangement,
     reduction,
     selection,
+    sorting,
 )
 from tileopt.sim.pto.instructions import Semantics, instruction_action
 from tileopt.sim.pto.sync import sync_action
@@ -33,6 +34,7 @@ SEMANTICS: dict[str, Semantics] = {
     **rearrangement.SEMANTICS,
     **reduction.SEMANTICS,
     **selection.SEMANTICS,
+    **sorting.SEMANTICS,
     **memory.SEMANTICS,
     **moves.SEMANTICS,
     **matrix.SEMANTICS,
