@@ -7,10 +7,10 @@ from collections.abc import Callable
 import numpy as np
 
 from tileopt.dialects.instruction import Arguments
-from tileopt.pto_isa.machine import BLOCK, Memory
+from tileopt.pto_isa.machine import BLOCK
 from tileopt.sim.core import Core
 from tileopt.sim.faults import Fault
-from tileopt.sim.memory import UNATTRIBUTED, Data
+from tileopt.sim.memory import Data
 from tileopt.sim.numerics import FUNCTIONS
 from tileopt.sim.pto.instructions import Semantics
 from tileopt.sim.pto.tiles import TileValue
@@ -26,7 +26,6 @@ from tileopt.sim.pto.vectors import (
     store,
 )
 
-_LIBRARY_SCRATCH = 184 * 1024
 _MAX_FIELD = 255
 """The most repeats, and blocks between repeats, that a vector instruction encodes."""
 
@@ -52,13 +51,6 @@ def _roles(a: Arguments) -> tuple[str, str]:
     return wide, narrow
 
 
-def _spoil_library_scratch(core: Core, size: int) -> None:
-    """Whatever a kernel keeps where the library has its own scratch is lost."""
-    ub, place = core.memory(Memory.UB), slice(_LIBRARY_SCRATCH, _LIBRARY_SCRATCH + size)
-    assert ub.shadow is not None
-    ub.data[place], ub.shadow[place] = 0xFF, UNATTRIBUTED
-
-
 def _along_rows(core: Core, a: Arguments, name: str) -> Data:
     tile: TileValue = getattr(a, name)
     agree(a, name, "dst", ROWS)
@@ -66,11 +58,8 @@ def _along_rows(core: Core, a: Arguments, name: str) -> Data:
         apart(a, name, in_place=True)
         blocks = tile.read(core, (tile.rows, a.T.block))
         return blocks.moved(lambda x: x[:, np.arange(a.dst.cols) % a.T.block])
-    size = BLOCK * (rounded(tile.rows, 8) if tile.rows <= _MAX_FIELD else 240)
     if "tmp" in a.op.named:
-        scratch(core, a, size)
-    else:
-        _spoil_library_scratch(core, size)
+        scratch(core, a, BLOCK * (rounded(tile.rows, 8) if tile.rows <= _MAX_FIELD else 240))
     return tile.read(core, (tile.rows, 1))
 
 

@@ -111,7 +111,7 @@ def _pto_header(text):
     calls = re.findall(r"(?m)^ +(T[A-Z\d_]+|\w+_flag|pipe_barrier)\(", text)
     enumerators = re.findall(r"\b(?!TileType)[A-Z]\w+::\w+|\bPIPE_\w+", text)
     lines = [
-        *(_function(name, []) for name in calls if name != "TASSIGN"),
+        *(_function(name, []) for name in calls if name not in ("TASSIGN", "TRESHAPE")),
         *map(_constant, enumerators),
     ]
     return Path(__file__).with_name("recorder_pto.h").read_text() + "\n".join(dict.fromkeys(lines))
@@ -186,6 +186,8 @@ def _pto_words(value):
 
 def _expected_instruction(op, values):
     cpp = op.form.cpp if isinstance(op.form.cpp, str) else op.form.cpp(op)
+    if alias := re.search(r"TRESHAPE\((@\w+), (\$\w+)\); ", cpp):
+        cpp = cpp[alias.end() :].replace(alias[1], alias[2])
     callee, arguments = _without_templates(cpp).split("(", 1)
     tokens = re.findall(rf"\$\w+|{_NAME}|\d+", re.sub(r"\w+\(", "(", arguments))
     return [callee, *(w for t in tokens for w in _pto_words(values[t[1:]] if t[0] == "$" else t))]

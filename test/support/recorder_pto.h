@@ -15,6 +15,8 @@ struct Tile {
     explicit Tile(int64_t extent) { (ValidRow < 0 ? rows : cols) = extent; }
     Tile(int64_t rows, int64_t cols) : rows(rows), cols(cols) {}
     void assign(int64_t byte) { address = (int64_t(loc) << 40) + byte; }
+    int64_t GetValidRow() const { return rows; }
+    int64_t GetValidCol() const { return cols; }
     T GetValue(int64_t i) const { return record::load<T>(address + i * int64_t(sizeof(T))); }
     void SetValue(int64_t i, T x) const { record::call("store", address + i * sizeof(T), x); }
     void flatten(record::Words& words) const
@@ -23,6 +25,7 @@ struct Tile {
     }
 };
 template <class T> void TASSIGN(T& tile, int64_t byte) { tile.assign(byte); }
+template <class T, class U> void TRESHAPE(T& alias, U& tile) { alias.address = tile.address; }
 
 // Five numbers, with one argument for each that the type leaves open.
 template <int64_t... Known> struct Shape {
