@@ -4,6 +4,7 @@
 // in one signal, which must start as zero.
 !matrix = memref<?x?xf32>
 !tile = memref<16x256xf32, #tile.space<ub>>
+!valid = memref<?x?xf32, strided<[256, 1]>, #tile.space<ub>>
 
 func.func @all_reduce(%x: memref<?x?xf32>, %y: memref<?x?xf32>, %signals: memref<?xi32>)
     attributes {tile.kernel} {
@@ -43,16 +44,22 @@ func.func @all_reduce(%x: memref<?x?xf32>, %y: memref<?x?xf32>, %signals: memref
       %j = arith.remsi %n, %across : index
       %row = arith.muli %i, %height : index
       %col = arith.muli %j, %width : index
-      %sum = memref.alloc() : !tile
+      %rows_left = arith.subi %rows, %row : index
+      %cols_left = arith.subi %cols, %col : index
+      %h = arith.minsi %rows_left, %height : index
+      %w = arith.minsi %cols_left, %width : index
+      %sum_tile = memref.alloc() : !tile
+      %sum = memref.subview %sum_tile[0, 0] [%h, %w] [1, 1] : !tile to !valid
       %x_0 = pto.peer_view %x[%c0] : !matrix
-      tile.copy %x_0[%row, %col] to %sum : !matrix, !tile
+      tile.copy %x_0[%row, %col] to %sum : !matrix, !valid
       scf.for %peer = %c1 to %ranks step %c1 {
-        %part = memref.alloc() : !tile
+        %part_tile = memref.alloc() : !tile
+        %part = memref.subview %part_tile[0, 0] [%h, %w] [1, 1] : !tile to !valid
         %their_x = pto.peer_view %x[%peer] : !matrix
-        tile.copy %their_x[%row, %col] to %part : !matrix, !tile
-        tile.add ins(%sum, %part : !tile, !tile) outs(%sum : !tile)
+        tile.copy %their_x[%row, %col] to %part : !matrix, !valid
+        tile.add ins(%sum, %part : !valid, !valid) outs(%sum : !valid)
       }
-      tile.copy %sum to %y[%row, %col] : !tile, !matrix
+      tile.copy %sum to %y[%row, %col] : !valid, !matrix
     }
 
     // Every owner has stored its sums.
@@ -73,9 +80,14 @@ func.func @all_reduce(%x: memref<?x?xf32>, %y: memref<?x?xf32>, %signals: memref
         %j = arith.remsi %n, %across : index
         %row = arith.muli %i, %height : index
         %col = arith.muli %j, %width : index
-        %total = memref.alloc() : !tile
-        tile.copy %their_y[%row, %col] to %total : !matrix, !tile
-        tile.copy %total to %y[%row, %col] : !tile, !matrix
+        %rows_left = arith.subi %rows, %row : index
+        %cols_left = arith.subi %cols, %col : index
+        %h = arith.minsi %rows_left, %height : index
+        %w = arith.minsi %cols_left, %width : index
+        %total_tile = memref.alloc() : !tile
+        %total = memref.subview %total_tile[0, 0] [%h, %w] [1, 1] : !tile to !valid
+        tile.copy %their_y[%row, %col] to %total : !matrix, !valid
+        tile.copy %total to %y[%row, %col] : !valid, !matrix
       }
     }
 

@@ -66,7 +66,7 @@ def test_matmul_all_reduce(target, ranks):
 @LEVELS
 @RANKS
 @pytest.mark.parametrize(
-    ("shape", "cores"), [((1, 1), None), ((0, 3), None), ((301, 530), None), ((301, 530), 2)]
+    ("shape", "cores"), [((1, 1), None), ((0, 3), None), ((201, 270), None), ((70, 530), 2)]
 )
 def test_all_reduce(target, ranks, shape, cores):
     x, y = random((ranks, *shape), "f32"), blank(ranks, *shape)
