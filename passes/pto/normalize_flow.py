@@ -135,8 +135,8 @@ class _Flow:
             self._require_same(op, *paths)
             self.b.at(op)
             types = [r.type for r in op.results if not _is_traced(r)] + [INDEX] * 2 * len(changed)
-            regions = [op.detach_region(region) for region in op.regions]
-            self._supersede(op, self.b.insert(scf.IfOp(op.cond, types, *regions)), changed)
+            then, other = (op.detach_region(region) for region in op.regions)
+            self._supersede(op, self.b.insert(scf.IfOp(op.cond, types, then, other)), changed)
 
     def _loop(self, op: scf.ForOp) -> None:
         body, first = op.body.block, list(op.iter_args)
