@@ -21,7 +21,6 @@ from tileopt.passes.expand_tiles import ExpandTiles
 from tileopt.passes.kernel_pass import KernelPass, has_tile_form
 from tileopt.passes.pto import copies, cube, cube_copies, shaping, sorting, vector
 from tileopt.passes.pto.lowering import Lower, PtoLowering
-from tileopt.passes.pto.normalize_flow import on_flat_buffers
 from tileopt.pto_isa.machine import Memory
 
 COMPUTE: dict[str, Lower] = {
@@ -86,8 +85,6 @@ def _lowering_of(op: Operation) -> Callable[[PtoLowering, Any], object] | None:
             return _view_tile
         case InstructionOp():
             return _instruction
-        case InstructionOp():
-            return lambda b, op: on_flat_buffers(b, op, b.flat)
         case CallOp():
             return _refuse
         case _:

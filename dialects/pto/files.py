@@ -39,6 +39,7 @@ _LEFT_OUT = {
     "A2 and A3 lack it": """
         tgemv.mx tgemv.mx.acc tgemv.mx.bias tmatmul.mx tmatmul.mx.acc tmatmul.mx.bias
         get_buf rls_buf""",
+    "on A2 and A3 it needs a scratch tile, for which PTOAS has no operand": "tquant",
     "PTOAS has replaced it with pto.partition_view": "subview",
 }
 _REASONS = {f"pto.{name}": why for why, names in _LEFT_OUT.items() for name in names.split()}

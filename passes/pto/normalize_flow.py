@@ -173,19 +173,6 @@ def _repeat_choice(b: Builder, op: scf.IfOp) -> None:
                 erase(user)
 
 
-def on_flat_buffers(b: Builder, op: InstructionOp, flats: dict[SSAValue, SSAValue]) -> None:
-    """Build a copy of `op` for a kernel whose allocations give way to `flats`."""
-    views = Views(b)
-    views.flats |= flats
-    tiles: dict[SSAValue, SSAValue] = {}
-    for value in op.operands:
-        if isinstance(value.type, MemRefType) and buffer_of(value).memory is not Memory.GM:
-            if b.window(value).root not in flats:
-                raise b.refuse(f"{op.name} on a reinterpreted tile is not supported")
-            tiles[value] = views.normal(value, None)
-    b.insert(op.clone(tiles))
-
-
 def rewrite_views(kernel: func.FuncOp) -> None:
     flow = _Flow(kernel)
     for op in reversed(walk(kernel)):
