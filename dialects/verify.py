@@ -157,6 +157,9 @@ def _alloc(op: memref.AllocOp) -> None:
         buffer.bytes <= MAX_BUFFER_BYTES,
         f"{buffer} has {buffer.bytes} bytes, and the limit for a tile is {MAX_BUFFER_BYTES}",
     )
+    if buffer.memory in (Memory.BT, Memory.FB):
+        targets = {target_of(f) for f in ancestors(op) if isinstance(f, func.FuncOp)}
+        require(targets <= {None, "pto"}, f"only the pto target uses {buffer.memory}")
     chip = chip_of(op)
     require(buffer.memory in chip.memories, f"{buffer.memory} is not supported on {chip.name}")
     capacity = chip.memories[buffer.memory]

@@ -31,7 +31,7 @@ def _check(op: InstructionOp) -> None:
         dtype = lhs.dtype if name in ("lhs", "rhs") else result
         require(
             (tile.loc, layout_of(tile), tile.dtype) == (loc, layout, dtype),
-            f"{name} of {op.name} must be an {layout} tile of {dtype} in {loc}, "
+            f"{name} of {op.name} must be a tile of {dtype} in {loc}, laid out as {layout}, "
             f"found {layout_of(tile)} {tile}",
         )
         require(loc != "bias" or tile.rows == 1, f"a bias is one row, found {tile}")

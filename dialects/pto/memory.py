@@ -122,7 +122,7 @@ def _check_load(op: InstructionOp) -> None:
     path = order_of(tensor), layout_of(tile)
     require(
         path in _LOADS[tile.loc],
-        f"{op.name} cannot load an {path[0]} tensor into an {path[1]} tile in {tile.loc}",
+        f"{op.name} cannot load {path[0]} into {path[1]} in {tile.loc}",
     )
     _same_size(op, tile, tensor)
     _covers(op, tile, tensor, path[0])
@@ -166,7 +166,7 @@ def _check_store(op: InstructionOp) -> None:
         layout = layout_of(tile)
         require(
             layout in _COLUMN_AXES and (layout == order or 1 in (tile.rows, tile.cols)),
-            f"{op.name} cannot store an {layout} tile to an {order} tensor",
+            f"{op.name} cannot store {layout} as {order}",
         )
         _same_size(op, tile, tensor)
     require(

@@ -73,7 +73,7 @@ def _checked(tensor: Tensor, tile: TileValue, order: str) -> Tensor:
         dense = prod(shape[axis + 1 :]) if order == "nz" else 1
         if shape[axis] > 1 and strides[axis] != dense:
             raise Fault(
-                f"out of range: an {order} transfer needs a stride of {dense} on axis {axis} of "
+                f"out of range: a transfer in {order} needs a stride of {dense} on axis {axis} of "
                 f"5, found {strides[axis]}"
             )
     return tensor.view(0, shape, strides)
