@@ -166,5 +166,6 @@ def _zeros(b: PtoLowering, matrix: Matrix, depth_axis: int, extent: Index) -> Vi
     else:
         capacity, valid, layout = (dtype.block, length), (dtype.block, extent), Fractal.ZN
     target = tile_at(b, first, capacity, valid, matrix.fractal, _is_open(extent))
-    b.emit("tmov", [tile_at(b, source, capacity, layout=layout)], target)
+    corner = b.value(0), b.value(0)
+    b.emit("textract", [tile_at(b, source, capacity, layout=layout), *corner], target)
     return first

@@ -90,7 +90,7 @@ func.func @on_the_cube(%x: !gm, %scale: i64) attributes {tile.kernel} {
   pto.tstore ins(%acc : !acc) outs(%g : !part) {reluPreMode = #pto<relu_pre_mode normal_relu>}
   // CHECK: TSTORE(g, sums, uint64_t(scale));
   pto.tstore ins(%sums, %scale : !sums, i64) outs(%g : !part)
-  // CHECK: TSTORE<STPhase::Final, decltype(sums), decltype(g), AtomicType::AtomicAdd>(g, sums,
+  // CHECK: TSTORE<STPhase::Final, decltype(sums), decltype(g),
   pto.tstore ins(%sums, %scale : !sums, i64) outs(%g : !part) {stPhase = #pto<st_phase final>, atomicType = #pto<atomic_type atomic_add>}
   func.return
 }

@@ -252,6 +252,44 @@ def extents_in_a_loop():
     return c
 
 
+def into_some_rows(rows):
+    """A clipped load and a product replace parts of a tile in L1, and leave the rest."""
+    c = Case()
+    x, y, z = matrix((64, 48), "f16"), matrix((20, 25), "f16", 1), matrix((16, 32), "f16", 2)
+    tile, [count] = c.load(x, "l1"), indices(c, rows)
+    c.copy(c.argument(y), c.view(tile, [3, 16], [count, 32]), [0, 0])
+    result = multiply(c, c.load(z[:5, :16].copy(), "l1"), c.load(z, "l1"), (5, 32))
+    c.copy(result, c.view(tile, [50, 0], [5, 32]))
+    merged = placed(x, (3, 16), window(y, (0, 0), (rows, 32)))
+    c.expect(tile, placed(merged, (50, 0), product(z[:5, :16], z)))
+    return c
+
+
+def clipped_store_of_some_rows():
+    """The rows that are stored no longer tell the accumulator's pitch."""
+    c = Case()
+    a, b = matrix((48, 20), "f16"), matrix((20, 40), "f16", 1)
+    [rows] = indices(c, 35)
+    result = c.view(accumulator(c, (48, 40), "f16"), [0, 0], [rows, 40])
+    start(c, c.view(c.load(a, "l1"), [0, 0], [rows, 20]), c.load(b, "l1"), result)
+    out = c.argument(matrix((7, 37), "f32", 2), expected=product(a, b)[:7, :37])
+    c.copy(result, out, dst_at=[0, 0])
+    return c
+
+
+def view_of_a_larger_operand():
+    """The tile in L0 has more rows than the one in L1 that fills a view of it."""
+    c = Case()
+    a, b = matrix((32, 20), "f16"), matrix((20, 24), "f16", 1)
+    [rows] = indices(c, 19)
+    left = c.view(c.tile((96, 20), "f16", "l0a"), [0, 0], [rows, 20])
+    c.copy(c.load(a, "l1"), left, [0, 0])
+    result = c.view(accumulator(c, (64, 24), "f16"), [0, 0], [rows, 24])
+    start(c, left, c.load(b, "l0b"), result)
+    c.copy(result, c.argument(matrix((19, 24), "f32"), expected=product(a[:19], b)), dst_at=[0, 0])
+    return c
+
+
 L0 = ("l0a", "l0b")
 FLIPS = {"nn": (False, False), "nt": (False, True), "tn": (True, False), "tt": (True, True)}
 CASES = {"long-rows": long_rows, "extents-in-a-loop": extents_in_a_loop}
@@ -325,5 +363,8 @@ for depth in (0, 150):
         limits=(32, 200, 256),
     )
 add("extents-full-l0", valid_extents, "f16", (99, 0, 200), "l0", limits=(128, 128, 256))
+add("into-some-rows", into_some_rows, 37)
+add("clipped-store-of-some-rows", clipped_store_of_some_rows)
+add("view-of-a-larger-operand", view_of_a_larger_operand)
 add("no-depth-restarts", empty_product_keeps_operands, True)
 add("no-depth-accumulates", empty_product_keeps_operands, False)
