@@ -8,6 +8,7 @@ from typing import Any
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import MemRefType
+from xdsl.utils.hints import isa
 from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.call import CallOp
@@ -26,7 +27,6 @@ from tileopt.pto_isa.machine import Memory
 COMPUTE: dict[str, Lower] = {
     **vector.LOWERINGS,
     **shaping.LOWERINGS,
-    **sorting.LOWERINGS,
     "mma": cube.mma,
 }
 
@@ -63,7 +63,7 @@ def _instruction(b: PtoLowering, op: InstructionOp) -> None:
     """An instruction written by hand stays. A memref operand becomes a tile or a global tensor."""
 
     def operand(value: SSAValue) -> SSAValue:
-        if not isinstance(value.type, MemRefType):
+        if not isa(value.type, MemRefType):
             return value
         if (memory := buffer_of(value).memory) is Memory.GM:
             return b.tensor(b.gm_view(b.window(value)))

@@ -23,7 +23,7 @@ from tileopt.passes.algorithms.expr import (
 from tileopt.passes.ascendc.clipping import Clipped, clip, gm_offsets, store_mode
 from tileopt.passes.ascendc.elementwise import fill
 from tileopt.passes.ascendc.lowering import Lowering, ScalarValue
-from tileopt.passes.ascendc.moves import readable, staged, writable
+from tileopt.passes.ascendc.moves import readable, writable
 from tileopt.passes.ascendc.view import View, squeeze
 from tileopt.pto_isa.machine import BLOCK
 

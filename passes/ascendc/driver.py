@@ -37,7 +37,8 @@ def convert(
     overread = _overread(b, ops)
     for op in ops:
         b.at(op)
-        lower = _element if isinstance(op, memref.LoadOp | memref.StoreOp) else lowering_of(op)
+        is_element = isinstance(op, memref.LoadOp | memref.StoreOp)
+        lower: Callable[[B, Any], object] | None = _element if is_element else lowering_of(op)
         if isinstance(op, memref.AllocOp):
             buffer = buffer_of(op.memref)
             spare = square(buffer.dtype) * buffer.dtype.block * (op in overread)

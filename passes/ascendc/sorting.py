@@ -254,15 +254,13 @@ def _sort_row(b: Lowering, dst: View, row: Row) -> None:
     merge(b, dst, lists)
 
 
-def topk_row(b: Lowering, dst: View, row: Row, unit: int = 1) -> None:
-    """Lists are cut to a multiple of `unit` records."""
+def _topk_row(b: Lowering, dst: View, row: Row) -> None:
     k = _count(dst)
     b.require(at_most(k, row.scores.cols), "tile.topk cannot take more records than it has scores")
-    keep = int(highest(round_up(max(1, int(highest(k))), unit)))
-    move(b, dst, _slice(sort_by_merging(b, row, keep), 0, k))
+    move(b, dst, _slice(sort_by_merging(b, row, int(highest(k))), 0, k))
 
 
-def by_rows(sort_row: Callable[[Lowering, View, Row], None]) -> Lower:
+def _by_rows(sort_row: Callable[[Lowering, View, Row], None]) -> Lower:
     def lower(b: Lowering, op: ComputeOp) -> None:
         dst, scores, *given = map(b.view, (op.out, *op.ins))
         if op.spec.name == "sort32" and divides(RUN, scores.cols):
@@ -296,9 +294,9 @@ def _init_sort_buf(b: Lowering, op: ComputeOp) -> None:
 
 
 LOWERINGS: dict[str, Lower] = {
-    "sort32": by_rows(_sort32_row),
-    "sort": by_rows(_sort_row),
-    "topk": by_rows(topk_row),
+    "sort32": _by_rows(_sort32_row),
+    "sort": _by_rows(_sort_row),
+    "topk": _by_rows(_topk_row),
     "merge_sort": _merge_sort,
     "init_sort_buf": _init_sort_buf,
 }

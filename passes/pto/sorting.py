@@ -1,24 +1,16 @@
-"""PTO's forms of the calls that sort records.
-
-TMRGSORT merges four adjacent lists of one length. Other lists are padded to that: the first with
-infinity before it, and the last with minus infinity after it. A merge is stable, so the padding
-stays at the two ends, where it is cut off.
-"""
+"""PTO's forms of the calls that sort records."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import partial
-from math import inf
+from dataclasses import replace
 
-from tileopt.passes.algorithms.expr import Index, assume, highest
-from tileopt.passes.ascendc import sorting
-from tileopt.passes.ascendc.elementwise import fill
-from tileopt.passes.ascendc.moves import move
+from tileopt.passes.algorithms.expr import Index, less
 from tileopt.passes.ascendc.view import View
-from tileopt.passes.pto.lowering import Lower, Primitive, PtoLowering, run
-from tileopt.pto_isa.machine import round_up
-from tileopt.pto_isa.records import MAX_LIST, MAX_LISTS, RUN, record_width
+from tileopt.passes.pto.lowering import Primitive, PtoLowering, run
+from tileopt.pto_isa.records import MAX_LISTS, RUN, record_width
+
+_LIST_UNIT = 64
+"""TMRGSORT merges adjacent lists in place of four tiles if their length is a multiple of this."""
 
 
 def _sort32(b: PtoLowering, dst: View, scores: View, indices: View, repeat: Index) -> None:
@@ -27,40 +19,20 @@ def _sort32(b: PtoLowering, dst: View, scores: View, indices: View, repeat: Inde
     b.emit("tsort32", [run(scores, count), run(indices, count)], records)
 
 
-def _merge(b: PtoLowering, dst: View, *lists: View, repeat: Index = 1, **_: Index) -> None:
-    width, first = record_width(dst.dtype), lists[0]
-    length = round_up(max(1, *(int(highest(part.cols)) for part in lists)), RUN * width)
-    if length > MAX_LIST * width:
-        most = MAX_LIST // RUN * RUN
-        raise b.refuse(f"on PTO, a merge takes sorted lists of at most {most} records")
-    total = MAX_LISTS * length
+def _merge(b: PtoLowering, dst: View, *lists: View, repeat: Index = 1, **_lengths: Index) -> None:
+    """Each repeat takes the lists that follow those of the last. Adjacent ones need no scratch."""
+    first, total = lists[0], sum(part.cols for part in lists)
     places = [(part.buffer, part.offset - first.offset, part.cols) for part in lists]
-    if places == [(first.buffer, start, length) for start in range(0, total, length)]:
-        b.emit("tmrgsort", [run(first, repeat * total), b.value(length)], run(dst, repeat * total))
-    elif all(part.cols == length for part in lists[1:-1]):
-        _merge_padded(b, dst, lists, length)
-    else:
-        pair = b.temp(dst.dtype, [first.cols + lists[1].cols], "pair")
-        _merge(b, pair, *lists[:2])
-        _merge(b, dst, pair, *lists[2:])
-
-
-def _merge_padded(b: PtoLowering, dst: View, lists: Sequence[View], length: int) -> None:
-    padded, merged = (b.temp(dst.dtype, [MAX_LISTS * length], n) for n in ("lists", "merged"))
-    at = skipped = assume(length - lists[0].cols, 0, length)
-    fill(b, padded, -inf)
-    fill(b, padded.narrow(0, 0, skipped), inf)
-    for part in lists:
-        move(b, padded.narrow(0, at, part.cols), part)
-        at += part.cols
-    b.emit("tmrgsort", [padded, b.value(length)], merged)
-    count = sum(part.cols for part in lists)
-    move(b, dst.narrow(0, 0, count), merged.narrow(0, skipped, count))
+    adjacent = places == [(first.buffer, i * first.cols, first.cols) for i in range(MAX_LISTS)]
+    for _ in b.when(less(0, total)):
+        if adjacent and isinstance(first.cols, int) and first.cols % _LIST_UNIT == 0:
+            whole = [run(view, repeat * total) for view in (first, dst)]
+            b.emit("tmrgsort", [whole[0], b.value(first.cols)], whole[1])
+            continue
+        tmp = b.temp(dst.dtype, [total], "merge_tmp")
+        for i in b.loop(repeat, name="group"):
+            out, *ins = (replace(v, offset=v.offset + i * total) for v in (run(dst, total), *lists))
+            b.emit("tmrgsort", [*ins, tmp], out)
 
 
 PRIMITIVES: dict[str, Primitive] = {"sort32": _sort32, "mrg_sort": _merge}
-
-LOWERINGS: dict[str, Lower] = {
-    **sorting.LOWERINGS,
-    "topk": sorting.by_rows(partial(sorting.topk_row, unit=RUN)),
-}

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import i32
 from tileopt.dialects.tile import ComputeOp
 from tileopt.dialects.types import buffer_of
 from tileopt.passes.algorithms.expr import Index, ceil_div, divides, less
-from tileopt.passes.ascendc import elementwise, gathering, masks, progressions
+from tileopt.passes.ascendc import elementwise, gathering, masks, progressions, sorting
 from tileopt.passes.ascendc.lowering import ScalarValue
 from tileopt.passes.ascendc.moves import move, readable, writable
 from tileopt.passes.ascendc.lanes import lanewise
@@ -214,6 +214,7 @@ LOWERINGS: dict[str, Lower] = {
     **gathering.LOWERINGS,
     **masks.LOWERINGS,
     **progressions.LOWERINGS,
+    **sorting.LOWERINGS,
     **{f"bitwise_{name}": _bitwise(name) for name in ("and", "or", "not")},
     "round": elementwise.basic("round"),
     "clamp_min": elementwise.basic("maxs"),

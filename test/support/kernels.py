@@ -22,6 +22,11 @@ EPSILON = {"f16": 2.0**-10, "bf16": 2.0**-7, "f32": 2.0**-23}
 REFUSED = {
     "pto": {
         "lanes-interpolation-*": "tile.bilinear_interpolation is not supported on PTO",
+        # A merge of unequal lists goes through scratch as large as its result.
+        "sorting-whole-sort-f*-10001": "ub overflows",
+        "sorting-whole-sort-f32-8200-ui32": "ub overflows",
+        "sorting-whole-topk-f16-9001-None-9001": "ub overflows",
+        "sorting-merge-f*--5000x4200": "ub overflows",
         "cube-assembled-f32-l0": "must fill whole rows of its tile in l0b",
         "packed-*-by-hand*": "ascendc.asc_copy_gm2l0",
     },

@@ -36,6 +36,7 @@ FORMS = [form for op in CALLS.values() for form in op.instruction.forms]
 _NAME = r"[A-Za-z_]\w*(?:::\w+)*"
 _UNDECLARED = r"static_cast<[^>]*>|__\w+__|(const )?u?int\d+_t @\w+(\[\])?"
 """Parts of a call's text that name nothing for the generated header to declare."""
+_VALUE = r"\w+::\w+|\d+|true|false"
 _MEMORIES = list(Memory)
 
 
@@ -121,7 +122,7 @@ def _without_templates(text):
     """PTO code in which an instruction's template arguments that are values come first."""
 
     def call(match):
-        values = [part for part in match[2].split(", ") if re.fullmatch(r"\w+::\w+|\d+", part)]
+        values = [part for part in re.split(r",\s+", match[2]) if re.fullmatch(_VALUE, part)]
         return f"{match[1]}({''.join(f'{value}, ' for value in values)}"
 
     return re.sub(r"\b(T[A-Z\d_]+)<([^;]*?)>\(", call, text)
@@ -188,7 +189,8 @@ def _expected_instruction(op, values):
     cpp = op.form.cpp if isinstance(op.form.cpp, str) else op.form.cpp(op)
     if alias := re.search(r"TRESHAPE\((@\w+), (\$\w+)\); ", cpp):
         cpp = cpp[alias.end() :].replace(alias[1], alias[2])
-    callee, arguments = _without_templates(cpp).split("(", 1)
+    [statement] = (part for part in cpp.split("; ") if part.startswith("T"))
+    callee, arguments = _without_templates(re.sub(r"@\w+, ", "", statement)).split("(", 1)
     tokens = re.findall(rf"\$\w+|{_NAME}|\d+", re.sub(r"\w+\(", "(", arguments))
     return [callee, *(w for t in tokens for w in _pto_words(values[t[1:]] if t[0] == "$" else t))]
 

@@ -17,6 +17,7 @@ struct Tile {
     void assign(int64_t byte) { address = (int64_t(loc) << 40) + byte; }
     int64_t GetValidRow() const { return rows; }
     int64_t GetValidCol() const { return cols; }
+    void SetKAligned(bool) {}
     T GetValue(int64_t i) const { return record::load<T>(address + i * int64_t(sizeof(T))); }
     void SetValue(int64_t i, T x) const { record::call("store", address + i * sizeof(T), x); }
     void flatten(record::Words& words) const
@@ -48,6 +49,8 @@ template <class T, class Extents, class Steps, auto...> struct GlobalTensor {
     }
     void flatten(record::Words& words) const { held.flatten(words); }
 };
+
+using MrgSortExecutedNumList = record::Parameters;
 }  // namespace pto
 
 inline int64_t get_block_idx() { return record::core.index; }
