@@ -1,4 +1,4 @@
-"""Writes the two reference pages from the op definitions. Run it with `make docs`."""
+"""Writes the reference pages from the op definitions. Run it with `make docs`."""
 
 import re
 from inspect import cleandoc
@@ -9,6 +9,7 @@ from tileopt.dialects.ascendc import CALLS, pipe
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.instruction import Choice, Field, Flag, Tensor
 from tileopt.dialects.kernel import TARGETS, walk
+from tileopt.dialects.pto import INSTRUCTIONS, PTO
 from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.dialects.tile import COMPUTE_OPS, Tile
 from tileopt.dialects.tile.shaping import ACCUMULATORS
@@ -199,7 +200,42 @@ def call_reference():
     )
 
 
-PAGES = {"op-reference.md": op_reference, "call-reference.md": call_reference}
+def pto_instruction(instruction):
+    def shown(form):
+        groups = (("ins", form.ins), ("outs", form.outs))
+        return " ".join(f"{w}({', '.join(o.name for o in group)})" for w, group in groups if group)
+
+    forms = dict.fromkeys(f"`{shown(form)}`" for form in instruction.forms)
+    types = dict.fromkeys(dtype for form in instruction.forms for dtype in form.types or ())
+    options = f" Options: {codes(instruction.options)}." * bool(instruction.options)
+    return [
+        f"`pto.{instruction.name}`",
+        "<br>".join(forms),
+        codes(types),
+        instruction.summary + options,
+    ]
+
+
+def pto_reference():
+    rows = [pto_instruction(op.instruction) for _, op in sorted(INSTRUCTIONS.items())]
+    others = [op for op in PTO.operations if not issubclass(op, InstructionOp)]
+    return "\n\n".join(
+        [
+            f"# PTO reference\n\n{NOTICE}",
+            "[The PTO target](pto.md) and [Communication](communication.md) explain their use.",
+            "## Tile instructions",
+            table(["Op", "Operands", "Types", "What it does"], rows),
+            "## Views, ordering and communication",
+            described(others),
+        ]
+    )
+
+
+PAGES = {
+    "op-reference.md": op_reference,
+    "call-reference.md": call_reference,
+    "pto-reference.md": pto_reference,
+}
 
 if __name__ == "__main__":
     for name, page in PAGES.items():
