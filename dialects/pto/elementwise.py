@@ -17,6 +17,7 @@ from tileopt.dialects.pto.rules import (
     TMP,
     Rule,
     form,
+    on_integers,
     one_shape,
     one_tile_type,
     one_type,
@@ -43,10 +44,6 @@ def _map(
 ) -> Instruction:
     fields.setdefault("in_place", True)
     return Instruction(name, summary, [form(name, ins, types, *ALIKE, *rules, **fields)])
-
-
-def _divides_integers(op: InstructionOp) -> bool:
-    return not op.dtype.is_float
 
 
 def _texpands(op: InstructionOp) -> str:
@@ -98,7 +95,7 @@ INSTRUCTIONS = (
         "`src / scalar` or `scalar / src`, in the order written. In place, the first multiplies "
         "floats by `1 / scalar`, which rounds twice. The second cannot work in place.",
         [
-            form("tdivs", ins, ARITHMETIC, *ALIKE, uses_scalar_pipe=_divides_integers, name=name)
+            form("tdivs", ins, ARITHMETIC, *ALIKE, uses_scalar_pipe=on_integers, name=name)
             for name, ins in (("plain", _WITH_SCALAR), ("reversed", (SCALAR, SRC)))
         ],
     ),
@@ -119,7 +116,7 @@ INSTRUCTIONS = (
         _ONE,
         ARITHMETIC,
         in_place=False,
-        uses_scalar_pipe=_divides_integers,
+        uses_scalar_pipe=on_integers,
     ),
     _map("tabs", "The magnitude of `src`.", _ONE, HALF_AND_FLOAT),
     _map("tneg", "`src * -1`.", _ONE, ARITHMETIC),

@@ -12,6 +12,7 @@ from tileopt.dialects.pto.rules import (
     form,
     is_column,
     number,
+    on_integers,
     one_type,
     row_major,
     same_cols,
@@ -43,7 +44,7 @@ def _row(name: str, what: str) -> Instruction:
                 ARITHMETIC,
                 *_ALONG_ROWS,
                 one_type(),
-                uses_scalar_pipe=lambda op: not op.dtype.is_float,
+                uses_scalar_pipe=on_integers,
             )
         ],
     )

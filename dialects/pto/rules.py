@@ -122,5 +122,9 @@ def one_row(*names: str) -> Rule:
     return rule
 
 
+def on_integers(op: InstructionOp) -> bool:
+    return not op.dtype.is_float
+
+
 def is_column(tile: Tile) -> bool:
     return (tile.blayout, tile.slayout, tile.cols) == ("col_major", "none_box", 1)

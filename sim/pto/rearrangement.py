@@ -74,12 +74,12 @@ def _gather_pattern(core: Core, a: Arguments) -> None:
 
 
 def _gather_blocks(core: Core, a: Arguments) -> None:
-    (rows, cols), pitch = a.dst.valid, a.offsets.type.cols
+    rows, cols, pitch = int(a.dst.rows), int(a.dst.cols), int(a.offsets.type.cols)
     apart(a, "src", "offsets")
-    row, block = np.ogrid[:rows, : -(-cols // a.T.block)]
+    row, block = np.arange(rows)[:, None], np.arange(-(-cols // int(a.T.block)))
     # For a last, partial repeat the rows' offsets follow one another, whatever their pitch.
     packed = row // 255 * 255 * pitch + row % 255 * 8
-    places = block + np.where(block < cols // a.T.lanes * 8, row * pitch, packed)
+    places: Array = block + np.where(block < cols // int(a.T.lanes) * 8, row * pitch, packed)
     offsets = core.read(flat(a.offsets, int(places.max(initial=-1)) + 1)).moved(lambda x: x[places])
     if (offsets.values % BLOCK)[offsets.origins == 0].any():
         raise Fault(f"misaligned: the offsets of {a.op.name} must be multiples of {BLOCK}")
@@ -89,14 +89,14 @@ def _gather_blocks(core: Core, a: Arguments) -> None:
 
 
 def _count(core: Core, a: Arguments) -> None:
-    steps = np.arange(a.dst.cols)[None] * (-1 if number(a.op, "descending") else 1)
+    steps: Array = np.arange(int(a.dst.cols))[None] * (-1 if number(a.op, "descending") else 1)
     a.dst.write(core, Data((a.T.wrap(a.start) + steps).astype(NUMPY[a.T])))
 
 
 def _triangle(core: Core, a: Arguments) -> None:
-    row, col = np.indices(a.dst.valid)
-    ones = col - row >= a.diagonal if number(a.op, "upperOrLower") else col - row <= a.diagonal
-    a.dst.write(core, Data(ones.astype(NUMPY[a.T])))
+    keep = np.triu if number(a.op, "upperOrLower") else np.tril
+    ones: Array = np.ones(a.dst.valid, NUMPY[a.T])
+    a.dst.write(core, Data(keep(ones, int(a.diagonal))))
 
 
 def _concatenate(core: Core, a: Arguments) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -55,7 +56,7 @@ def _along_rows(reduce: Callable[..., Array]) -> Semantics:
             # One repeat is one instruction, which adds neighbours in pairs.
             a.dst.write(core, group_reduced("sum", src, lanes))
             return
-        a.dst.write(core, _result(apply(lambda x: reduce(x, axis=1), a.T, src.values), src, 1))
+        a.dst.write(core, _result(apply(partial(reduce, axis=1), a.T, src.values), src, 1))
 
     return run
 

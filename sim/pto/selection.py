@@ -11,6 +11,7 @@ from tileopt.dialects.pto.selection import comparison_of
 from tileopt.sim.core import Core
 from tileopt.sim.faults import Fault
 from tileopt.sim.memory import Data, merged_taint
+from tileopt.sim.numerics import Array
 from tileopt.sim.pto.instructions import Semantics
 from tileopt.sim.pto.vectors import ROWS, agree, apart, scratch, store
 
@@ -43,9 +44,10 @@ def _tsel(core: Core, a: Arguments) -> None:
     if rows > mask.rows or length > pitch:
         raise Fault(f"out of bounds: {rows}x{cols} bits leave a {mask}")
     packed = core.read(a.mask.first.rows(rows, pitch, length))
-    chosen = np.unpackbits(packed.values, axis=1, count=cols, bitorder="little") != 0
+    chosen: Array = np.unpackbits(packed.values, axis=1, count=cols, bitorder="little") != 0
     doubt = np.repeat(packed.origins, 8, axis=1)[:, :cols]
-    x, y = (tile.read(core, (rows, cols)) for tile in (a.src0, a.src1))
+    x: Data = a.src0.read(core, (rows, cols))
+    y: Data = a.src1.read(core, (rows, cols))
     scratch(core, a, 16)
     taint = np.maximum(doubt, np.where(chosen, x.origins, y.origins))
     a.dst.write(core, Data(np.where(chosen, x.values, y.values), taint))

@@ -41,7 +41,8 @@ def _merge_fours(core: Core, a: Arguments) -> None:
             f"multiple of 64, found {cols} elements in lists of {length}"
         )
     apart(a, "src")
-    groups = a.src.read(core, (1, cols)).moved(lambda x: x.reshape(-1, 4, length))
+    row: Data = a.src.read(core, (1, cols))
+    groups = row.moved(lambda x: x.reshape(-1, 4, length))
     lists = [unpacked(groups.moved(lambda x, i=i: x[:, i].copy()), a.T) for i in range(4)]
     result = packed(merged(lists, a.T), a.T, _RESERVED)
     a.dst.write(core, result.moved(lambda x: x.reshape(1, cols)))
@@ -56,7 +57,7 @@ def _until_exhausted(scores: list[Data]) -> int:
 
 def _merge_lists(core: Core, a: Arguments) -> None:
     width, tiles = record_width(a.T), [getattr(a, o.name) for o in a.op.form.ins[:-1]]
-    lists = [tile.read(core, (1, tile.cols - tile.cols % width)) for tile in tiles]
+    lists: list[Data] = [tile.read(core, (1, tile.cols - tile.cols % width)) for tile in tiles]
     result = packed(merged([unpacked(x, a.T) for x in lists], a.T), a.T, _RESERVED)
     count = result.values.size // width
     scratch(core, a, count * RECORD)

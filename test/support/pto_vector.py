@@ -384,11 +384,11 @@ for label, step in {"tci": 1, "tci-descending": -1}.items():
         return Call("tci", [np.array(200, DTYPES[dtype])], counted, options)
 
 
-for upper, function in enumerate([np.tril, np.triu]):
+for upper, function in enumerate([np.less_equal, np.greater_equal]):
 
     @calls(f"ttri-{upper}", ARITHMETIC)
     def _(dtype, shape, upper=upper, function=function):
-        dst = Tile(function(np.ones(shape, DTYPES[dtype]), -2))
+        dst = Tile(function(np.arange(shape[1]), np.arange(shape[0])[:, None] - 2).astype(DTYPES[dtype]))
         return Call("ttri", [np.array(-2, np.int32)], dst, f"upperOrLower = {upper} : i32")
 
 
