@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from xdsl.dialects import func, memref
+from xdsl.dialects import arith, func, memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     DenseArrayBase,
     ModuleOp,
     StringAttr,
     UnitAttr,
+    VectorType,
     i32,
     i64,
 )
@@ -40,6 +41,7 @@ _LEFT_OUT = {
         tgemv.mx tgemv.mx.acc tgemv.mx.bias tmatmul.mx tmatmul.mx.acc tmatmul.mx.bias
         get_buf rls_buf""",
     "on A2 and A3 it needs a scratch tile, for which PTOAS has no operand": "tquant",
+    "the library for A2 and A3 has it only with a scratch tile, which PTOAS lacks": "tquant",
     "PTOAS has replaced it with pto.partition_view": "subview",
 }
 _REASONS = {f"pto.{name}": why for why, names in _LEFT_OUT.items() for name in names.split()}
@@ -95,6 +97,7 @@ def adopt(module: ModuleOp, file: str = "") -> None:
     for op in walk(module):
         if isinstance(op, memref.ReinterpretCastOp):
             _state_constants(op)
+    _drop_merge_counts(module)
     for inner in walk(module):
         if isinstance(inner, ModuleOp):
             _adopt_functions(inner)
@@ -114,6 +117,20 @@ def _state_constants(op: memref.ReinterpretCastOp) -> None:
     op.operands = [op.source, *op.offsets]
     counts = [1, len(op.operands) - 1, 0, 0]
     op.properties["operandSegmentSizes"] = DenseArrayBase.from_list(i32, counts)
+
+
+def _drop_merge_counts(module: ModuleOp) -> None:
+    """PTOAS gives `tmrgsort` a constant vector for its counts, through which none can be read."""
+    for op in list(walk(module)):
+        if not (isinstance(op, arith.ConstantOp) and isinstance(op.result.type, VectorType)):
+            continue
+        for merge in [use.operation for use in op.result.uses]:
+            is_merge = isinstance(merge, InstructionOp) and merge.name == "pto.tmrgsort"
+            if is_merge and list(merge.outs[1:]) == [op.result]:
+                merge.operands = merge.operands[:-1]
+                del merge.properties["outs"]
+        if not op.result.uses:
+            op.detach()
 
 
 def _adopt_functions(module: ModuleOp) -> None:

@@ -388,7 +388,9 @@ for upper, function in enumerate([np.less_equal, np.greater_equal]):
 
     @calls(f"ttri-{upper}", ARITHMETIC)
     def _(dtype, shape, upper=upper, function=function):
-        dst = Tile(function(np.arange(shape[1]), np.arange(shape[0])[:, None] - 2).astype(DTYPES[dtype]))
+        dst = Tile(
+            function(np.arange(shape[1]), np.arange(shape[0])[:, None] - 2).astype(DTYPES[dtype])
+        )
         return Call("ttri", [np.array(-2, np.int32)], dst, f"upperOrLower = {upper} : i32")
 
 

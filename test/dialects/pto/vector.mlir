@@ -90,7 +90,8 @@ func.func @f(%s: f32, %n: i32) attributes {tile.kernel, tile.target = "pto", til
   pto.ttri ins(%n : i32) outs(%a : !a) {upperOrLower = 1 : i32}
   // CHECK: pto.tmrgsort ins(%row, %row, %spare : {{.*}} outs(%sum : {{.*}}) {exhausted = true}
   // CPP: MrgSortExecutedNumList executed;
-  // CPP-NEXT: TMRGSORT<decltype(sum), decltype(spare), decltype(row), decltype(row), true>(
+  // CPP-NEXT: TMRGSORT<decltype(sum), decltype(spare), decltype(row), decltype(row),
+  // CPP-NEXT: true>(sum, executed, spare, row, row);
   pto.tmrgsort ins(%row, %row, %spare : !row, !row, !spare) outs(%sum : !sum) {exhausted = true}
   // CHECK: pto.tprint ins(%a :
   // CPP: TPRINT(a);
