@@ -80,7 +80,7 @@ class Core:
         self.timeline = Timeline(rank * launch.cores + index, name)
         self.hazards = Hazards()
         self.flags = Flags(launch.unit, self.hazards)
-        self.op = launch.kernel
+        self.op: Operation = launch.kernel
         """The op that is running, on `pipe`."""
         self.pipe = Pipe.S
         self.modes: Mapping[str, Any] = {}

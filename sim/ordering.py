@@ -122,8 +122,10 @@ def _ways(clocks: Array, before: Array, wait: _Wait, word: Word) -> Iterator[Arr
     """A clock for each value that the word may start from: its initial one, or that of a set."""
     table, me = word.table, wait.at
     core, number, row, sets, _ = table
-    follows: Array = np.where(core == me.core, number, clocks[row, me.core]) > me.notifies
-    live: Array = ~follows
+    # A notify that follows the wait cannot be what satisfies it.
+    seen: Array = clocks[row, me.core]
+    seen[core == me.core] = number[core == me.core]
+    live = seen <= me.notifies
     if (known_sets := table[:, (sets == 1) & (number <= before[core])]).size:
         last = known_sets[:, np.append(np.diff(known_sets[0]) != 0, True)]
         last[1] -= 1

@@ -73,7 +73,7 @@ class Simulator:
     def _tasks(self, launch: Launch, rank: int) -> Iterator[Task]:
         for index in range(launch.cores):
             core = Core(launch, rank, index)
-            yield Task(rank, core.timeline.name, self._steps(core))
+            yield Task(rank, index, core.timeline.name, self._steps(core))
 
     def _steps(self, core: Core) -> Steps:
         try:

@@ -33,6 +33,7 @@ Steps = Generator[Blocked]
 @dataclass
 class Task:
     rank: int
+    index: int
     name: str
     steps: Steps
     blocked: Blocked | None = None
@@ -60,7 +61,7 @@ def run_all(ranks: Sequence[Iterator[Task]], resident: int) -> None:
 def _deadlock(tasks: Sequence[Task]) -> Fault:
     """One note for each rank and line, since the cores of a rank mostly wait alike."""
     alike: dict[tuple[int, Operation], list[tuple[str, Blocked]]] = {}
-    for task in sorted(tasks, key=lambda task: task.rank):
+    for task in sorted(tasks, key=lambda task: (task.rank, task.index)):
         assert task.blocked is not None
         alike.setdefault((task.rank, task.blocked.op), []).append((task.name, task.blocked))
     notes: list[tuple[Operation, str]] = []
