@@ -125,8 +125,8 @@ def _drop_merge_counts(module: ModuleOp) -> None:
         if not (isinstance(op, arith.ConstantOp) and isinstance(op.result.type, VectorType)):
             continue
         for merge in [use.operation for use in op.result.uses]:
-            is_merge = isinstance(merge, InstructionOp) and merge.name == "pto.tmrgsort"
-            if is_merge and list(merge.outs[1:]) == [op.result]:
+            counts = list(merge.outs[1:]) if isinstance(merge, InstructionOp) else []
+            if merge.name == "pto.tmrgsort" and counts == [op.result]:
                 merge.operands = merge.operands[:-1]
                 del merge.properties["outs"]
         if not op.result.uses:

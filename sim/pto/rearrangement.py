@@ -95,7 +95,7 @@ def _count(core: Core, a: Arguments) -> None:
 
 def _triangle(core: Core, a: Arguments) -> None:
     keep = np.triu if number(a.op, "upperOrLower") else np.tril
-    ones: Array = np.ones(a.dst.valid, NUMPY[a.T])
+    ones = np.ones((int(a.dst.rows), int(a.dst.cols)), NUMPY[a.T])
     a.dst.write(core, Data(keep(ones, int(a.diagonal))))
 
 
