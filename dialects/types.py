@@ -139,12 +139,26 @@ class Buffer:
         return "x".join([*("?" if n is None else str(n) for n in self.shape), self.dtype.name])
 
 
+class BufferLike:
+    """A type, other than a memref, whose values name memory."""
+
+    def buffer(self) -> Buffer:
+        raise NotImplementedError
+
+
+class SpaceLike:
+    """Another dialect's attribute for a memref's memory space."""
+
+    def memory(self) -> Memory:
+        raise NotImplementedError
+
+
 def is_value(x: object) -> TypeGuard[SSAValue]:
     return isinstance(x, SSAValue)
 
 
 def is_buffer(value: SSAValue) -> bool:
-    return isinstance(value.type, MemRefType)
+    return isinstance(value.type, MemRefType | BufferLike)
 
 
 def buffer_of(value: SSAValue) -> Buffer:
@@ -161,6 +175,8 @@ def buffer_of_type(attr: Attribute) -> Buffer:
 
 
 def _read_buffer(attr: Attribute) -> Buffer:
+    if isinstance(attr, BufferLike):
+        return attr.buffer()
     if not isinstance(attr, MemRefType):
         raise VerifyException(f"expected a memref, found {attr}")
     memref = cast(MemRefType, attr)
@@ -168,6 +184,8 @@ def _read_buffer(attr: Attribute) -> Buffer:
         known = ", ".join(BY_NAME)
         raise VerifyException(f"element type {memref.element_type} is not one of {known}")
     space, layout = memref.memory_space, memref.layout
+    if isinstance(space, SpaceLike):
+        space = SpaceAttr((space.memory(), None))
     if not isinstance(space, SpaceAttr | NoneAttr):
         raise VerifyException(f"memory space {space} is not a #tile.space")
     if not isinstance(layout, StridedLayoutAttr | NoneAttr):

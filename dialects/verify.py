@@ -13,7 +13,17 @@ from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.ascendc.availability import check_available
 from tileopt.dialects.diagnostics import CompileError, TileError, listing
-from tileopt.dialects.kernel import address_of, chip_of, cores_of, kernels, target_of, walk
+from tileopt.dialects.kernel import (
+    address_of,
+    ancestors,
+    chip_of,
+    cores_of,
+    kernels,
+    target_of,
+    walk,
+)
+from tileopt.dialects.pto.scratch import memories_of, scratch_notes
+from tileopt.dialects.pto.types import GlobalType, TileType
 from tileopt.dialects.scalars import is_scalar_type
 from tileopt.dialects.text import message_of
 from tileopt.dialects.tile.spec import require
@@ -40,23 +50,36 @@ def _located(op: Operation) -> Generator[None]:
 
 def verify(module: ModuleOp) -> None:
     """Raise `CompileError` at the first op that breaks a rule."""
-    for op in walk(module):
+    _verify_ops(module)
+    chip_of(module)
+    for kernel in kernels(module):
+        _verify_rules(kernel)
+
+
+def verify_kernel(kernel: func.FuncOp) -> None:
+    _verify_ops(kernel)
+    _verify_rules(kernel)
+
+
+def _verify_ops(root: Operation) -> None:
+    for op in walk(root):
         with _located(op):
             op.verify(verify_nested_ops=False)
             for block in (block for region in op.regions for block in region.blocks):
                 if block.first_op is None:
                     block.verify()
-    chip_of(module)
-    for kernel in kernels(module):
-        for op in walk(kernel):
-            with _located(op):
-                if (rule := _RULES.get(type(op))) is not None:
-                    rule(op)
-                for result in filter(is_buffer, op.results):
-                    buffer_of(result)
-        target_of(kernel)
-        cores_of(kernel)
-        check_available(kernel)
+
+
+def _verify_rules(kernel: func.FuncOp) -> None:
+    for op in walk(kernel):
+        with _located(op):
+            if (rule := _RULES.get(type(op))) is not None:
+                rule(op)
+            for result in filter(is_buffer, op.results):
+                buffer_of(result)
+    target_of(kernel)
+    cores_of(kernel)
+    check_available(kernel)
 
 
 def subview_parts(op: memref.SubviewOp) -> list[list[Mixed]]:
@@ -104,6 +127,10 @@ def _kernel(op: func.FuncOp) -> None:
             continue
         buffer = buffer_of(argument)
         require(
+            not isinstance(argument.type, TileType | GlobalType),
+            f"a host cannot pass a {argument.type.name}; a kernel takes pointers and memrefs",
+        )
+        require(
             buffer.memory is Memory.GM and buffer.strides is None,
             f"a kernel's tensors are dense and in gm, found {argument.type}",
         )
@@ -130,16 +157,30 @@ def _alloc(op: memref.AllocOp) -> None:
         buffer.bytes <= MAX_BUFFER_BYTES,
         f"{buffer} has {buffer.bytes} bytes, and the limit for a tile is {MAX_BUFFER_BYTES}",
     )
-    capacity = chip_of(op).memories[buffer.memory]
+    if buffer.memory in (Memory.BT, Memory.FB):
+        targets = {target_of(f) for f in ancestors(op) if isinstance(f, func.FuncOp)}
+        require(targets <= {None, "pto"}, f"only the pto target uses {buffer.memory}")
+    chip = chip_of(op)
+    require(buffer.memory in chip.memories, f"{buffer.memory} is not supported on {chip.name}")
+    capacity = chip.memories[buffer.memory]
     if (address := address_of(op)) is not None:
         require(
             address % capacity.alignment == 0,
             f"an address in {buffer.memory} is a multiple of {capacity.alignment}, found {address}",
         )
-        require(
-            address + buffer.bytes <= capacity.usable,
-            f"{buffer.bytes} bytes at address {address} overflow the {capacity.usable} of "
-            f"{buffer.memory}",
+        if address + buffer.bytes > capacity.usable:
+            _require_room(op, address)
+
+
+def _require_room(op: memref.AllocOp, address: int) -> None:
+    """A kernel's target may leave it more of a memory than the chip's table does."""
+    kernel = next(outer for outer in ancestors(op) if isinstance(outer, func.FuncOp))
+    buffer = buffer_of(op.memref)
+    if address + buffer.bytes > (usable := memories_of(kernel)[buffer.memory].usable):
+        raise CompileError(
+            op,
+            f"{buffer.bytes} bytes at address {address} overflow the {usable} of {buffer.memory}",
+            scratch_notes(kernel, buffer.memory),
         )
 
 

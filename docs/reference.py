@@ -1,4 +1,4 @@
-"""Writes the two reference pages from the op definitions. Run it with `make docs`."""
+"""Writes the reference pages from the op definitions. Run it with `make docs`."""
 
 import re
 from inspect import cleandoc
@@ -9,6 +9,8 @@ from tileopt.dialects.ascendc import CALLS, c_api, pipe
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.instruction import Choice, Field, Flag, Tensor
 from tileopt.dialects.kernel import TARGETS, walk
+from tileopt.dialects.pto import INSTRUCTIONS, PTO
+from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.dialects.tile import COMPUTE_OPS, Tile
 from tileopt.dialects.tile.shaping import ACCUMULATORS
 from tileopt.pto_isa.casts import Rounding, cast_chain
@@ -60,9 +62,20 @@ def kernel(spec, example, dtype):
 
 def calls(spec, example, dtype, target):
     module = program.load(program.Source(spec.name, kernel(spec, example, dtype)))
-    program.lower(module, target)
-    working = (op for op in walk(module) if isinstance(op, CallOp) and op.form.tensors)
-    return codes(dict.fromkeys(op.form.callee for op in working)) or "scalar stores"
+    try:
+        program.lower(module, target)
+    except CompileError as error:
+        if "PTO" not in str(error):
+            raise
+        return "refused"
+    return codes(dict.fromkeys(filter(None, map(callee, walk(module))))) or "scalar stores"
+
+
+def callee(op):
+    """The name in C++ of an op that works on tiles."""
+    if isinstance(op, InstructionOp):
+        return op.instruction.name.upper().replace(".", "_")
+    return op.form.callee if isinstance(op, CallOp) and op.form.tensors else None
 
 
 def lowerings(spec):
@@ -187,7 +200,42 @@ def call_reference():
     )
 
 
-PAGES = {"op-reference.md": op_reference, "call-reference.md": call_reference}
+def pto_instruction(instruction):
+    def shown(form):
+        groups = (("ins", form.ins), ("outs", form.outs))
+        return " ".join(f"{w}({', '.join(o.name for o in group)})" for w, group in groups if group)
+
+    forms = dict.fromkeys(f"`{shown(form)}`" for form in instruction.forms)
+    types = dict.fromkeys(dtype for form in instruction.forms for dtype in form.types or ())
+    options = f" Options: {codes(instruction.options)}." * bool(instruction.options)
+    return [
+        f"`pto.{instruction.name}`",
+        "<br>".join(forms),
+        codes(types),
+        instruction.summary + options,
+    ]
+
+
+def pto_reference():
+    rows = [pto_instruction(op.instruction) for _, op in sorted(INSTRUCTIONS.items())]
+    others = [op for op in PTO.operations if not issubclass(op, InstructionOp)]
+    return "\n\n".join(
+        [
+            f"# PTO reference\n\n{NOTICE}",
+            "[The PTO target](pto.md) and [Communication](communication.md) explain their use.",
+            "## Tile instructions",
+            table(["Op", "Operands", "Types", "What it does"], rows),
+            "## Views, ordering and communication",
+            described(others),
+        ]
+    )
+
+
+PAGES = {
+    "op-reference.md": op_reference,
+    "call-reference.md": call_reference,
+    "pto-reference.md": pto_reference,
+}
 
 if __name__ == "__main__":
     for name, page in PAGES.items():

@@ -12,9 +12,14 @@ from tileopt.emit.code import helpers_for
 from tileopt.emit.function import FunctionPrinter
 from tileopt.emit.launch import Facts, describe, heading, launch_function
 from tileopt.emit.names import C_LIBRARY, Names
+from tileopt.emit.pto import PtoPrinter
 from tileopt.pto_isa.chips import Chip
 
-PRINTERS: dict[str, type[FunctionPrinter]] = {"ascendc": AscendCPrinter, "c-api": CApiPrinter}
+PRINTERS: dict[str, type[FunctionPrinter]] = {
+    "ascendc": AscendCPrinter,
+    "c-api": CApiPrinter,
+    "pto": PtoPrinter,
+}
 
 
 def printers_for(module: ModuleOp) -> list[FunctionPrinter]:
@@ -40,7 +45,7 @@ def translate(module: ModuleOp) -> tuple[str, Facts]:
     functions = [printer.print() for printer in printers]
     facts = describe(_chip(module), printers)
     launches = map(launch_function, facts["kernels"], printers)
-    includes = dict.fromkeys(f'#include "{name}"' for p in printers for name in p.includes)
+    includes = dict.fromkeys(p.INCLUDE.format(name) for p in printers for name in p.includes)
     helpers = helpers_for("\n".join(functions))
     namespace = ["\n".join(["namespace tile {", *helpers, "}  // namespace tile"])] * bool(helpers)
     parts = [heading(facts), "\n".join(includes), *namespace, *functions, *launches]

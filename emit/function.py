@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,6 +16,7 @@ from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import CompileError, describe
 from tileopt.dialects.instruction import Choice, Flag, Ref, Scalar
 from tileopt.dialects.kernel import chip_of, unit_of
+from tileopt.dialects.pto.types import PointerType
 from tileopt.dialects.scalars import is_scalar_op
 from tileopt.dialects.tile import RequireOp, WindowOp
 from tileopt.dialects.types import buffer_of, constant_of, dtype_of, is_buffer, is_value
@@ -39,6 +40,7 @@ class FunctionPrinter:
     """A value with a name or several uses becomes a constant. Others are written in place."""
 
     INCLUDES: Sequence[str] = ()
+    INCLUDE = '#include "{}"'
     TRAP = ""
     """The statement that stops the kernel."""
 
@@ -49,6 +51,10 @@ class FunctionPrinter:
         self.extents: dict[SSAValue, list[Code]] = {}
         self.parameters: list[tuple[str, str]] = []
         """The type and name of each parameter of the C++ function."""
+        self.context: dict[str, str] = {}
+        """The name of each parameter that follows the extents, by what it holds."""
+        core = unit_of(kernel) if chip_of(kernel).family.is_split else "aicore"
+        self.qualifier = f"__{core}__"
         self.includes = dict.fromkeys(self.INCLUDES)
         self._lines: list[str] = []
         self._depth = 0
@@ -56,6 +62,10 @@ class FunctionPrinter:
     def tensor_parameter(self, value: SSAValue, hint: str) -> tuple[str, str]:
         """The type and name of the parameter for a GM tensor."""
         raise NotImplementedError
+
+    def context_parameters(self) -> Mapping[str, str]:
+        """The type of each parameter that the kernel needs and has no argument for."""
+        return {}
 
     def prologue(self) -> None:
         """Print what the body starts with."""
@@ -97,8 +107,7 @@ class FunctionPrinter:
     def print(self) -> str:
         self._bind_parameters()
         listed = ", ".join(f"{type} {name}" for type, name in self.parameters)
-        core = unit_of(self.kernel) if chip_of(self.kernel).family.is_split else "aicore"
-        self.line(f'extern "C" __global__ __{core}__ void {self.name}({listed})')
+        self.line(f'extern "C" __global__ {self.qualifier} void {self.name}({listed})')
         self.line("{")
         with self.indented():
             self.prologue()
@@ -115,6 +124,8 @@ class FunctionPrinter:
                 self.parameters.append((cpp_type(argument.type), name))
                 continue
             self.parameters.append(self.tensor_parameter(argument, name))
+            if isinstance(argument.type, PointerType):
+                continue
             shape = buffer_of(argument).shape
             words = {1: ["len"], 2: ["rows", "cols"]}.get(len(shape)) or [
                 f"dim{i}" for i in range(len(shape))
@@ -127,6 +138,9 @@ class FunctionPrinter:
                     Code(sizes[-1][1]) if extent is None else integer(extent)
                 )
         self.parameters += sizes
+        for kind, type in self.context_parameters().items():
+            self.context[kind] = self.names.fresh(kind)
+            self.parameters.append((type, self.context[kind]))
 
     def _block(self, block: Block, yielded: Sequence[SSAValue]) -> None:
         for op in block.ops:

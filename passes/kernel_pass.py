@@ -13,8 +13,9 @@ from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
 from tileopt.dialects.effects import is_view
-from tileopt.dialects.kernel import kernels, walk
-from tileopt.dialects.tile import CoreQueryOp
+from tileopt.dialects.kernel import RESERVED, kernels, target_of, walk
+from tileopt.dialects.pto.comm_spec import CommOp
+from tileopt.dialects.tile import ComputeOp, CopyOp, CoreQueryOp
 from tileopt.passes.builder import erase
 
 
@@ -30,6 +31,15 @@ class KernelPass(ModulePass):
         raise NotImplementedError
 
 
+def has_tile_form(kernel: func.FuncOp) -> bool:
+    """Whether a kernel has yet to be converted, and is not written in PTO's own ops alone."""
+    if target_of(kernel) is not None:
+        return False
+    ops = walk(kernel)
+    in_pto = any(op.name.startswith("pto.") and not isinstance(op, CommOp) for op in ops)
+    return not in_pto or any(isinstance(op, ComputeOp | CopyOp) for op in ops)
+
+
 def _is_arithmetic(op: Operation) -> bool:
     return op.name.startswith("arith.") or isinstance(op, memref.DimOp | CoreQueryOp)
 
@@ -37,7 +47,9 @@ def _is_arithmetic(op: Operation) -> bool:
 def _is_removable(op: Operation) -> bool:
     if isinstance(op, scf.ForOp | scf.IfOp):
         return all(b.first_op is b.last_op for region in op.regions for b in region.blocks)
-    return _is_arithmetic(op) or is_view(op) or isinstance(op, memref.AllocOp)
+    if isinstance(op, memref.AllocOp):
+        return RESERVED not in op.attributes
+    return _is_arithmetic(op) or is_view(op)
 
 
 def tidy(kernel: func.FuncOp) -> None:

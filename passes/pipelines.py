@@ -16,9 +16,12 @@ from tileopt.passes.bind_addresses import BindAddresses
 from tileopt.passes.bind_to_pipe import BindToPipe
 from tileopt.passes.convert_to_ascendc import ConvertToAscendC
 from tileopt.passes.convert_to_c_api import ConvertToCApi
+from tileopt.passes.convert_to_pto import ConvertToPto, ExpandWhatPtoLacks
 from tileopt.passes.expand_tiles import ExpandTiles
 from tileopt.passes.insert_sync import InsertSync
 from tileopt.passes.legalize_tiles import LegalizeTiles
+from tileopt.passes.lower_comm import LowerComm
+from tileopt.passes.normalize_pto import NormalizePto
 from tileopt.passes.place_buffers import PlaceBuffers
 
 
@@ -61,9 +64,29 @@ class LowerToCApi(Pipeline):
     )
 
 
-PIPELINES: dict[str, type[Pipeline]] = {"ascendc": LowerToAscendC, "c-api": LowerToCApi}
+@dataclass(frozen=True)
+class LowerToPto(Pipeline):
+    """Run every pass from tile ops, or from a `.pto` file, to placed and synchronised PTO."""
+
+    name = "lower-to-pto"
+    STAGES = (
+        ExpandWhatPtoLacks,
+        LegalizeTiles,
+        ConvertToPto,
+        NormalizePto,
+        LowerComm,
+        PlaceBuffers,
+        InsertSync,
+    )
+
+
+PIPELINES: dict[str, type[Pipeline]] = {
+    "ascendc": LowerToAscendC,
+    "c-api": LowerToCApi,
+    "pto": LowerToPto,
+}
 """By target."""
 
 PASSES: dict[str, type[ModulePass]] = {
     stage.name: stage for pipeline in PIPELINES.values() for stage in (pipeline, *pipeline.STAGES)
-}
+} | {ExpandTiles.name: ExpandTiles}

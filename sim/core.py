@@ -4,22 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
+from xdsl.dialects import func
 from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.diagnostics import name_of
+from tileopt.dialects.pto.scratch import memories_of
 from tileopt.pto_isa.chips import Chip
 from tileopt.pto_isa.dtypes import DType
+from tileopt.pto_isa.families import Capacity
 from tileopt.pto_isa.machine import Memory, Pipe, Unit
 from tileopt.sim.faults import Fault, UndefinedUse
 from tileopt.sim.flags import Flags
 from tileopt.sim.hazards import Hazards
 from tileopt.sim.memory import UNATTRIBUTED, Data, Span, Storage, Tensor, merged_taint
 from tileopt.sim.numerics import NUMPY, Array, apply
-from tileopt.sim.sharing import CACHE, Sharing
+from tileopt.sim.ordering import Ordering
+from tileopt.sim.sharing import Sharing
+from tileopt.sim.timeline import Kind, Timeline, Use
 
+T = TypeVar("T")
 Trace = list[tuple[int, Operation, dict[str, Any]]]
 """Each call that ran: its core, its op, and its arguments."""
 
@@ -28,29 +35,52 @@ Trace = list[tuple[int, Operation, dict[str, Any]]]
 class Launch:
     """What the cores of one run share."""
 
-    kernel: Operation
+    kernel: func.FuncOp
     chip: Chip
     unit: Unit
     cores: int
     is_lowered: bool
     concurrent: bool
     """Whether pipes run side by side. Before sync is inserted, a kernel means program order."""
+    arguments: list[list[Any]]
+    """Those of each rank."""
+    has_ranks: bool
+    """Whether the caller asked for ranks, so that messages name them."""
+    ordering: Ordering
     trace: Trace | None = None
+    _states: dict[type, Any] = field(default_factory=dict[type, Any])
     sharing: Sharing = field(default_factory=Sharing)
     origins: dict[SSAValue, int] = field(default_factory=dict[SSAValue, int])
     """The number with which each buffer marks its undefined bytes."""
+
+    @property
+    def ranks(self) -> int:
+        return len(self.arguments)
+
+    def state(self, kind: type[T]) -> T:
+        """What a target keeps for the whole run, made when it is first asked for."""
+        if kind not in self._states:
+            self._states[kind] = kind()
+        return self._states[kind]
+
+    @cached_property
+    def memories(self) -> Mapping[Memory, Capacity]:
+        return memories_of(self.kernel)
 
     def origin_of(self, buffer: SSAValue) -> int:
         return self.origins.setdefault(buffer, min(len(self.origins) + 1, UNATTRIBUTED))
 
 
 class Core:
-    def __init__(self, launch: Launch, index: int):
+    def __init__(self, launch: Launch, rank: int, index: int):
         self.launch = launch
+        self.rank = rank
         self.index = index
+        name = f"core {index}" + f" of rank {rank}" * launch.has_ranks
+        self.timeline = Timeline(rank * launch.cores + index, name)
         self.hazards = Hazards()
         self.flags = Flags(launch.unit, self.hazards)
-        self.op = launch.kernel
+        self.op: Operation = launch.kernel
         """The op that is running, on `pipe`."""
         self.pipe = Pipe.S
         self.modes: Mapping[str, Any] = {}
@@ -68,7 +98,7 @@ class Core:
         if memory not in self._memories:
             if memory.unit is not self.launch.unit and self.launch.is_lowered:
                 raise Fault(f"a {self.launch.unit} core has no {memory}")
-            size = self.launch.chip.memories[memory].usable
+            size = self.launch.memories[memory].usable
             self._memories[memory] = Storage.undefined(memory, size)
         return self._memories[memory]
 
@@ -109,11 +139,21 @@ class Core:
         self.modes = {**self.modes, **modes}
         self._mode_setters |= dict.fromkeys(modes, self.op)
 
+    def share(self, span: Span, kind: Kind, session: object = None) -> None:
+        """Record an access to GM by the running op, or by a transfer that it starts."""
+        line, pipe = self.timeline, self.pipe if session is None else None
+        line.require_settled(span, kind)
+        use = Use(line, line.now, self.op, kind, span, pipe, self.hazards.tick)
+        self.launch.sharing.record(use)
+        (line.unpublished if session is None else line.in_flight.setdefault(session, [])).append(
+            use
+        )
+
     def read(self, span: Span, self_ordered: bool = False) -> Data:
         """The data in `span`. Its values are a view of memory, not a copy."""
         if span.tensor.storage.memory is Memory.GM:
             cached = self.pipe is Pipe.S and self.launch.is_lowered
-            self.launch.sharing.record(CACHE if cached else self.index, self.op, span, "reads")
+            self.share(span, "caches" if cached else "reads")
         if self.launch.concurrent:
             self.hazards.access(self.op, self.pipe, span, False, self_ordered)
         return span.load()
@@ -147,9 +187,7 @@ class Core:
             raise UndefinedUse(message, int(taint[place]))
         if self.pipe is Pipe.S and self.launch.is_lowered:
             raise Fault("a scalar store to gm stays in the scalar cache; copy it from ub")
-        self.launch.sharing.record(
-            self.index, self.op, span, "writes" if add is None else "adds to"
-        )
+        self.share(span, "writes" if add is None else "adds to")
         if add is None or not span.values.size:
             return data
         if span.dtype is not add and span.shape[-1] * span.dtype.size % add.size:
@@ -163,6 +201,7 @@ class Core:
         for action in self.at_exit:
             action()
         self.flags.finish()
+        self.timeline.finish()
         if self.modes.get("atomic") is not None:
             message = "atomic add is left on, and would leak into the next kernel"
             raise Fault(message, op=self._mode_setters["atomic"])

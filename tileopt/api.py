@@ -18,14 +18,16 @@ from tileopt.dialects.kernel import target_of
 from tileopt.dialects.text import normalize, to_text
 from tileopt.emit.file import translate
 from tileopt.program import Source
+from tileopt.sim.arguments import require_ranks
 from tileopt.sim.run import Simulator
 
 
 class Kernel:
     """A compiled kernel. Get one from `compile`."""
 
-    def __init__(self, source: Source, module: ModuleOp, function: func.FuncOp):
+    def __init__(self, source: Source, module: ModuleOp, function: func.FuncOp, ranks: int | None):
         self._source, self._module, self._function = source, module, function
+        self._ranks = ranks
 
     @property
     def name(self) -> str:
@@ -50,7 +52,7 @@ class Kernel:
     def _translation(self) -> tuple[str, dict[str, Any]]:
         with self._source.quoted():
             module = self._module
-            if target_of(self._function) is None:
+            if target_of(self._function) in (None, "pto"):
                 program.lower(module := module.clone(), None)
             return translate(module)
 
@@ -65,7 +67,7 @@ class Kernel:
         The arrays that it writes are updated in place. After a `SimulationError` none has changed.
         """
         with self._source.quoted():
-            results = self._simulator.run(arguments)
+            results = self._simulator.run(arguments, ranks=self._ranks)
             changed = [i for i, result in results.items() if _differs(result, arguments[i])]
             for i in changed:
                 if not arguments[i].flags.writeable:
@@ -91,20 +93,23 @@ def compile(
     soc: str | None = None,
     cores: int | None = None,
     kernel: str | None = None,
+    ranks: int | None = None,
 ) -> Kernel:
     """Compile MLIR text, or the file at a path.
 
     Args:
-        source: the text as a `str`, or a `Path`. A one-line `str` that ends in `.mlir` is a path.
+        source: the text, or a `Path`. A one-line `str` that ends in `.mlir` or `.pto` is a path.
         target: what to lower to. With None the kernel stays as written, and runs as that.
         soc: the chip, as `--soc` names it.
         cores: how many times the kernel runs, in place of its `tile.cores`.
         kernel: which kernel to take, if the source has several.
+        ranks: how many devices a call simulates. Every array then has a leading rank axis.
 
     Raises:
         CompileError: the source does not parse, verify or lower.
     """
-    if isinstance(source, str) and ("\n" in source or not source.endswith(".mlir")):
+    require_ranks(ranks)
+    if isinstance(source, str) and ("\n" in source or not source.endswith((".mlir", ".pto"))):
         text = Source("<string>", normalize(source))
     else:
         text = Source.read(Path(source))
@@ -113,4 +118,4 @@ def compile(
         function = program.select(module, text, kernel)
         if target is not None:
             program.lower(module, target)
-    return Kernel(text, module, function)
+    return Kernel(text, module, function, ranks)
