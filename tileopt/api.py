@@ -89,7 +89,7 @@ def _differs(result: Any, given: Any) -> bool:
 def compile(
     source: str | PathLike[str],
     *,
-    target: str | None = "ascendc",
+    target: str | None = "auto",
     soc: str | None = None,
     cores: int | None = None,
     kernel: str | None = None,
@@ -99,7 +99,8 @@ def compile(
 
     Args:
         source: the text, or a `Path`. A one-line `str` that ends in `.mlir` or `.pto` is a path.
-        target: what to lower to. With None the kernel stays as written, and runs as that.
+        target: "ascendc", "c-api" or "pto". "auto" is the one that the source holds, or else
+            "ascendc". With None the kernel stays as written, and runs as that.
         soc: the chip, as `--soc` names it.
         cores: how many times the kernel runs, in place of its `tile.cores`.
         kernel: which kernel to take, if the source has several.
@@ -117,5 +118,5 @@ def compile(
         module = program.load(text, soc, cores)
         function = program.select(module, text, kernel)
         if target is not None:
-            program.lower(module, target)
+            program.lower(module, None if target == "auto" else target)
     return Kernel(text, module, function, ranks)
