@@ -1,1 +1,1 @@
-"""The `tile` and `ascendc` dialects, the interfaces that they implement, and reading them."""
+"""The `tile`, `ascendc` and `pto` dialects, their interfaces, and reading them."""

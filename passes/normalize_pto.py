@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.rewriter import InsertPoint, Rewriter
 
-from tileopt.dialects.kernel import TARGET, target_of
+from tileopt.dialects.kernel import TARGET, target_of, walk
 from tileopt.dialects.pto.files import adopt, has_tile_ops, is_normal, uses_pto
+from tileopt.dialects.pto.scratch import uses_scratch
 from tileopt.dialects.pto.sync import BarrierOp, pipe_named
 from tileopt.dialects.verify import verify_kernel
 from tileopt.passes.kernel_pass import KernelPass, tidy
@@ -20,6 +22,7 @@ from tileopt.passes.pto.normalize_control import (
     rewrite_control,
 )
 from tileopt.passes.pto.normalize_flow import rewrite_views
+from tileopt.pto_isa.machine import Pipe
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,16 @@ class NormalizePto(KernelPass):
             tidy(kernel)
             # An instruction's rules about layouts can be checked only now.
             verify_kernel(kernel)
+        _guard_library_scratch(kernel)
         _end_with_barrier(kernel)
+
+
+def _guard_library_scratch(kernel: func.FuncOp) -> None:
+    """Instructions that share PTO's own scratch depend on each other, but name no buffer for it."""
+    for op in filter(uses_scratch, walk(kernel)):
+        if not isinstance(before := op.prev_op, BarrierOp) or pipe_named(before.pipe) is not Pipe.V:
+            Rewriter.insert_op(barrier := BarrierOp(Pipe.V), InsertPoint.before(op))
+            barrier.location = op.location
 
 
 def _end_with_barrier(kernel: func.FuncOp) -> None:

@@ -18,7 +18,7 @@ _UB_BYTES = 192 * KIB
 _SCRATCH_BYTES = 8 * KIB
 
 
-def _uses_scratch(op: Operation) -> bool:
+def uses_scratch(op: Operation) -> bool:
     """Whether it spreads a column over whole blocks, with no operand to do that in."""
     if not isinstance(op, InstructionOp) or not op.name.startswith("pto.trowexpand"):
         return False
@@ -28,7 +28,7 @@ def _uses_scratch(op: Operation) -> bool:
 
 def scratch_notes(kernel: func.FuncOp, memory: Memory) -> list[tuple[Operation, str]]:
     """The first instruction that takes the top of `memory`, if any does, for a message."""
-    users = filter(_uses_scratch, walk(kernel) if memory is Memory.UB else ())
+    users = filter(uses_scratch, walk(kernel) if memory is Memory.UB else ())
     return [
         (op, f"with no tmp operand, {op.name} takes the last {_SCRATCH_BYTES} bytes of ub")
         for op in users

@@ -66,7 +66,7 @@ class Footprints:
     def _touch(self, op: Operation, access: Access) -> Touch:
         if access.pipe is None:
             raise CompileError(
-                op, f"{op.name} names no pipe; convert tile ops to a target before inserting sync"
+                op, f"{op.name} uses a buffer but names no pipe, so it cannot be synchronised"
             )
         origin = _origin(op, access.buffer)
         buffer = buffer_of(access.buffer)
