@@ -40,7 +40,6 @@ _LEFT_OUT = {
     "A2 and A3 lack it": """
         tgemv.mx tgemv.mx.acc tgemv.mx.bias tmatmul.mx tmatmul.mx.acc tmatmul.mx.bias
         get_buf rls_buf""",
-    "on A2 and A3 it needs a scratch tile, for which PTOAS has no operand": "tquant",
     "the library for A2 and A3 has it only with a scratch tile, which PTOAS lacks": "tquant",
     "PTOAS has replaced it with pto.partition_view": "subview",
 }
