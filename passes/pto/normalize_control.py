@@ -58,7 +58,8 @@ def require_one_unit(kernel: func.FuncOp) -> None:
     for op in walk(kernel):
         if isinstance(op, control.SectionOp):
             found.setdefault(op.UNIT, op)
-    if isinstance(kind := kernel.attributes.get(KERNEL_KIND), WordAttr) and kind.data in tuple(Unit):
+    kind = kernel.attributes.get(KERNEL_KIND)
+    if isinstance(kind, WordAttr) and kind.data in tuple(Unit):
         found.setdefault(Unit(kind.data), kernel)
     if len(found) > 1:
         raise _mixed(kernel, [(op, f"this is for a {unit} core") for unit, op in found.items()])
