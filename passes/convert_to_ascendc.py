@@ -106,10 +106,8 @@ def _lowering_of(op: Operation) -> Callable[[Lowering, Any], object] | None:
             return _core_query
         case CallOp():
             return _call
-        case CommOp():
-            return _communication
         case _:
-            return None
+            return _communication if isinstance(op, CommOp) else None
 
 
 @dataclass(frozen=True)

@@ -37,15 +37,13 @@ def convert(
     overread = _overread(b, ops)
     for op in ops:
         b.at(op)
-        is_element = isinstance(op, memref.LoadOp | memref.StoreOp)
-        lower: Callable[[B, Any], object] | None = _element if is_element else lowering_of(op)
         if isinstance(op, memref.AllocOp):
             buffer = buffer_of(op.memref)
             spare = square(buffer.dtype) * buffer.dtype.block * (op in overread)
             flat = Buffer(buffer.memory, buffer.dtype, (buffer.elements + spare,))
             b.flat[op.memref] = b.alloc(flat, op.memref.name_hint)
             b.created[-1].attributes |= op.attributes
-        elif lower is not None:
+        elif (lower := lowering_of(op) or _SHARED.get(type(op))) is not None:
             lower(b, op)
             b.used.update(map(root_of, filter(is_buffer, op.operands)))
             erase(op)
@@ -103,3 +101,9 @@ def _keep(b: Lowering, op: Operation) -> None:
             b.used.add(operand)
         elif is_buffer(operand) and root_of(operand) in b.flat:
             raise CompileError(op, f"{op.name} on a view of a tile is not supported")
+
+
+_SHARED: dict[type, Callable[[Lowering, Any], object]] = {
+    memref.LoadOp: _element,
+    memref.StoreOp: _element,
+}

@@ -12,6 +12,8 @@ from tileopt import SimulationError, pack, program
 from tileopt.dialects.kernel import TARGETS
 from tileopt.sim.run import Simulator
 
+CALL_TARGETS = ("ascendc", "c-api")
+"""The targets that take a call written by hand."""
 BITS = {"i4": 4, "i8": 8, "ui8": 8, "f16": 16, "bf16": 16, "i32": 32, "ui32": 32, "f32": 32}
 
 
@@ -36,7 +38,7 @@ def arguments(dtype, base, repeat, stride, gap):
     return [x, fractal, 6, base, repeat, stride, gap]
 
 
-@pytest.mark.parametrize("target", [None, *TARGETS])
+@pytest.mark.parametrize("target", [None, *CALL_TARGETS])
 @pytest.mark.parametrize("fields", [(1, 2, 0, 1), (2, 3, 2, 2), (0, 7, 1, 0)], ids=str)
 @pytest.mark.parametrize("dtype", BITS)
 @pytest.mark.parametrize("space", LAYOUTS)
@@ -58,7 +60,7 @@ def test_bytes(space, dtype, fields, target):
     np.testing.assert_array_equal(tile.storage.data[tile.start : tile.end], expected.ravel())
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", CALL_TARGETS)
 def test_cpp_makes_the_same_calls(target, tmp_path):
     runs = [
         (load(space, dtype, suffix), arguments(dtype, 2, 3, 2, 1))
@@ -68,7 +70,7 @@ def test_cpp_makes_the_same_calls(target, tmp_path):
     assert_same_calls(runs, target, tmp_path)
 
 
-@pytest.mark.parametrize("target", [None, *TARGETS])
+@pytest.mark.parametrize("target", [None, *CALL_TARGETS])
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
@@ -84,7 +86,7 @@ def test_run_time_faults(fields, message, target):
         tileopt.compile(load("l0b", "f16"), target=target)(*arguments("f16", *fields))
 
 
-@pytest.mark.parametrize("target", [None, *TARGETS])
+@pytest.mark.parametrize("target", [None, *CALL_TARGETS])
 def test_a_call_past_the_padding_of_a_matrix(target):
     c, x = Case(), matrix((20, 20), "f16")
     source, tile = c.argument(pack(x, "zn")), c.tile(x.shape, "f16", "l0b")
@@ -123,7 +125,7 @@ def product_with(suffix):
         f": {right.type}, {source.type}"
     )
     c.expect(multiply(c, left, right, x.shape), product(x, x))
-    c.check()
+    c.check(targets=[None, *CALL_TARGETS])
     return tileopt.compile(c.source).ir, c.arguments
 
 
