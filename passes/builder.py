@@ -24,7 +24,7 @@ from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.effects import root_of
 from tileopt.dialects.kernel import chip_of
 from tileopt.dialects.tile import RequireOp
-from tileopt.dialects.types import INDEX, Buffer, Number, scalar_type
+from tileopt.dialects.types import INDEX, Buffer, Number, constant_of, scalar_type
 from tileopt.passes.algorithms.expr import (
     Atom,
     Condition,
@@ -257,8 +257,13 @@ class Builder:
         else:
             yield from self.either(self.truth(condition))
 
-    def either(self, truth: SSAValue) -> Iterator[bool]:
-        """Like `branch`, on an `i1`."""
+    def either(self, truth: bool | SSAValue) -> Iterator[bool]:
+        """Like `branch`, on a flag: a constant or an `i1`."""
+        known = truth if isinstance(truth, bool) else constant_of(truth)
+        if known is not None:
+            yield bool(known)
+            return
+        assert not isinstance(truth, bool)
         blocks = {True: Block(), False: Block()}
         self.insert(scf.IfOp(truth, (), Region(blocks[True]), Region(blocks[False])))
         for holds, block in blocks.items():

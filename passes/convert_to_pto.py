@@ -8,8 +8,8 @@ from typing import Any
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import MemRefType
-from xdsl.utils.hints import isa
 from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
 
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.pto.spec import InstructionOp

@@ -11,7 +11,6 @@ from xdsl.ir import Operation
 
 from tileopt.dialects.ascendc.availability import remember_origins
 from tileopt.dialects.diagnostics import CompileError, listing
-from tileopt.dialects.kernel import target_of
 from tileopt.dialects.tile import ComputeOp
 from tileopt.passes.analysis.liveness import require_traceable_buffers
 from tileopt.passes.expand.broadcast import broadcast

@@ -18,7 +18,6 @@ from tileopt.dialects.kernel import (
     cores_of,
     kernels,
     set_integer,
-    target_of,
     units_of,
 )
 from tileopt.passes.analysis.liveness import require_traceable_buffers

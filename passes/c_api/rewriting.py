@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
-
-from xdsl.dialects import scf
-from xdsl.ir import Block, Region, SSAValue
 
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.instruction import Arguments, Field, Ref
 from tileopt.dialects.tile import ReinterpretOp
-from tileopt.dialects.types import buffer_of, constant_of
+from tileopt.dialects.types import buffer_of
 from tileopt.passes.algorithms.expr import assume
 from tileopt.passes.ascendc.lowering import Lowering
 from tileopt.passes.ascendc.view import View
@@ -38,19 +35,6 @@ class Rewriting(Lowering):
         while isinstance(buffer.owner, ReinterpretOp):
             buffer = buffer.owner.source
         return View(buffer, buffer_of(ref.buffer).dtype, self.symbols.of(ref.offset), (1,), (1,))
-
-    def either(self, flag: bool | SSAValue) -> Iterator[bool]:
-        """Yields each value that a flag may have, within the arm where it has it."""
-        if isinstance(flag, bool):
-            yield flag
-        elif (known := constant_of(flag)) is not None:
-            yield bool(known)
-        else:
-            arms = {True: Block(), False: Block()}
-            self.insert(scf.IfOp(flag, (), Region(arms[True]), Region(arms[False])))
-            for holds, block in arms.items():
-                with self._inside(block):
-                    yield holds
 
 
 Rewrite = Callable[[Rewriting, Arguments], None]

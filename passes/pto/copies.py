@@ -45,9 +45,12 @@ def _owns_capacity(ub: View, is_fresh: bool) -> bool:
         return False
     *outer, cols = ub.shape
     height = outer[-1] if outer else 1
-    if isinstance(cols, int) and isinstance(height, int):
-        if height == 1 or ub.strides[-2] == round_up(cols, ub.dtype.block):
-            return True
+    if (
+        isinstance(cols, int)
+        and isinstance(height, int)
+        and (height == 1 or ub.strides[-2] == round_up(cols, ub.dtype.block))
+    ):
+        return True
     end = sum((highest(n) - 1) * highest(s) for n, s in zip(outer, ub.strides, strict=False))
     room = buffer_of(ub.buffer).bytes // ub.dtype.size
     is_inside = highest(ub.offset) + end + pitch_of(ub) <= room

@@ -147,9 +147,7 @@ def _is_open(extent: Index) -> bool:
 
 def _starts(b: PtoLowering, op: ComputeOp) -> Iterator[bool]:
     """Whether the product starts a sum, for each arm to build."""
-    if op.init is None or constant_of(op.init) is not None:
-        return b.branch(op.init is not None and bool(constant_of(op.init)))
-    return b.either(op.init)
+    return b.either(False if op.init is None else op.init)
 
 
 def _zeros(b: PtoLowering, matrix: Matrix, depth_axis: int, extent: Index) -> View:

@@ -11,9 +11,9 @@ from tileopt.dialects.tile import ComputeOp
 from tileopt.dialects.types import buffer_of
 from tileopt.passes.algorithms.expr import Index, ceil_div, divides, less
 from tileopt.passes.ascendc import elementwise, gathering, masks, progressions, sorting
+from tileopt.passes.ascendc.lanes import lanewise
 from tileopt.passes.ascendc.lowering import ScalarValue
 from tileopt.passes.ascendc.moves import move, readable, writable
-from tileopt.passes.ascendc.lanes import lanewise
 from tileopt.passes.ascendc.view import View, squeeze
 from tileopt.passes.pto.lowering import Lower, Primitive, PtoLowering, pitch_of, run
 from tileopt.pto_isa.casts import Rounding, holds

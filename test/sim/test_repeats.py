@@ -18,7 +18,9 @@ def _case(call, expected):
 
 def test_accumulating_in_the_second_source():
     call = "add %a, %a[8], %a, mask = 8, repeat = 7, dst_rep = 0, src0_rep = 1, src1_rep = 0"
-    _case(call, lambda x: np.concatenate([x.reshape(8, 8).sum(0), x[8:]])).check(targets=[None, "ascendc", "c-api"])
+    _case(call, lambda x: np.concatenate([x.reshape(8, 8).sum(0), x[8:]])).check(
+        targets=[None, "ascendc", "c-api"]
+    )
 
 
 @pytest.mark.parametrize(
