@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from tileopt.dialects.effects import Mode
 from tileopt.dialects.instruction import (
     Arguments,
@@ -101,23 +103,45 @@ _ND2NZ = Form(
 )
 
 
-def _gm_rows(gap: str) -> Extent:
-    return lambda a: strided(a.block_count, a.block_len + getattr(a, gap), a.block_len)
+@dataclass(frozen=True)
+class Rows:
+    """The rows of a padded copy, by the names of the fields with their count and their bytes."""
+
+    count: str
+    length: str
+
+    def in_gm(self, gap: str) -> Extent:
+        """Their extent, where the field `gap` counts the bytes between them."""
+
+        def extent(a: Arguments) -> int:
+            length = getattr(a, self.length)
+            return strided(getattr(a, self.count), length + getattr(a, gap), length)
+
+        return extent
+
+    def in_ub(self, gap: str) -> Extent:
+        """Their extent, where each starts on a block and the field `gap` counts blocks."""
+
+        def extent(a: Arguments) -> int:
+            length = getattr(a, self.length)
+            pitch = round_up(length, BLOCK) + getattr(a, gap) * BLOCK
+            return strided(getattr(a, self.count), pitch, length)
+
+        return extent
+
+    def whole_elements(self, a: Arguments) -> str | None:
+        length = getattr(a, self.length)
+        if length is not None and length % a.T.size:
+            return f"{self.length} is {length} bytes, which is no whole number of {a.T} elements"
+        return None
+
+
+_ROWS = Rows("block_count", "block_len")
 
 
 def _padded_rows(a: Arguments) -> int:
     row = round_up(a.block_len + (a.left_padding + a.right_padding) * a.T.size, BLOCK)
     return strided(a.block_count, row + a.dst_stride * BLOCK, row) if a.block_len else 0
-
-
-def _stored_rows(a: Arguments) -> int:
-    return strided(a.block_count, round_up(a.block_len, BLOCK) + a.src_stride * BLOCK, a.block_len)
-
-
-def _whole_elements(a: Arguments) -> str | None:
-    if a.block_len is not None and a.block_len % a.T.size:
-        return f"block_len is {a.block_len} bytes, which is no whole number of {a.T} elements"
-    return None
 
 
 def _padding_rule(a: Arguments) -> str | None:
@@ -126,7 +150,7 @@ def _padding_rule(a: Arguments) -> str | None:
             return f"a padding is at most 32 bytes, found {side} elements of {a.T}"
     if a.T.bits == 64 and a.padding_value:
         return "padding_value must be 0 for a 64-bit type"
-    return _whole_elements(a)
+    return _ROWS.whole_elements(a)
 
 
 _EXT = "AscendC::DataCopyExtParams($block_count, $block_len, $src_stride, $dst_stride, 0)"
@@ -149,7 +173,7 @@ INSTRUCTIONS = (
             Pipe.MTE2,
             (
                 Tensor("dst", UB, Mode.WRITE, _padded_rows),
-                Tensor("src", GM, Mode.READ, _gm_rows("src_stride")),
+                Tensor("src", GM, Mode.READ, _ROWS.in_gm("src_stride")),
                 *_EXT_FIELDS,
                 Flag("is_pad", False),
                 Field("left_padding", 32, default=0),
@@ -164,12 +188,12 @@ INSTRUCTIONS = (
             f"AscendC::DataCopyPad($dst, $src, {_EXT})",
             Pipe.MTE3,
             (
-                Tensor("dst", GM, Mode.WRITE, _gm_rows("dst_stride")),
-                Tensor("src", UB, Mode.READ, _stored_rows),
+                Tensor("dst", GM, Mode.WRITE, _ROWS.in_gm("dst_stride")),
+                Tensor("src", UB, Mode.READ, _ROWS.in_ub("src_stride")),
                 *_EXT_FIELDS,
             ),
             WHOLE_BYTES,
-            rule=_whole_elements,
+            rule=_ROWS.whole_elements,
         ),
     ),
     instruction(

@@ -43,19 +43,29 @@ TO_L1 = ((F16, F32), (BF16, F32))
 """The result and source types of a Fixpipe into L1, which must convert."""
 
 
-def _fill(memory: Memory) -> Form:
-    unit, pipe = (BLOCK, Pipe.MTE2) if memory is Memory.L1 else (FRACTAL, Pipe.MTE1)
+def fill_pipe(memory: Memory) -> Pipe:
+    return Pipe.MTE2 if memory is Memory.L1 else Pipe.MTE1
+
+
+def filled_tensor(memory: Memory, repeat: str, length: str) -> Tensor:
+    """What a fill writes, given the names of its fields. They count units of its alignment."""
+    unit = BLOCK if memory is Memory.L1 else FRACTAL
 
     def extent(a: Arguments) -> int:
-        return unit * strided(a.repeat_times, a.block_num + a.dst_gap, a.block_num)
+        run = getattr(a, length)
+        return unit * strided(getattr(a, repeat), run + a.dst_gap, run)
 
+    return Tensor("dst", memory, Mode.WRITE, extent, alignment=unit)
+
+
+def _fill(memory: Memory) -> Form:
     return Form(
         "plain",
         "AscendC::Fill($dst, "
         "AscendC::InitConstValueParams<$T>($repeat_times, $block_num, $dst_gap, $init_value))",
-        pipe,
+        fill_pipe(memory),
         (
-            Tensor("dst", memory, Mode.WRITE, extent, alignment=unit),
+            filled_tensor(memory, "repeat_times", "block_num"),
             *(Field(name, 32767) for name in ("repeat_times", "block_num", "dst_gap")),
             Scalar("init_value"),
         ),
@@ -69,21 +79,37 @@ def _transposes_16_bits(a: Arguments) -> str | None:
     return None
 
 
-def _load_data(memory: Memory) -> Form:
+def load_tensors(
+    memory: Memory, repeat: str, start: str, by_squares: bool = False
+) -> tuple[Tensor, Tensor]:
+    """What a load from L1 writes and reads, given the names of its fields."""
+
+    def fractals(a: Arguments) -> int:
+        """How many one repeat moves."""
+        return a.T.bytes(square(a.T) ** 2) // FRACTAL if by_squares else 1
+
     def written(a: Arguments) -> int:
-        return FRACTAL * strided(a.repeat_times, 1 + a.dst_gap, 1)
+        one = strided(fractals(a), 1 + a.dst_frac_gap, 1) if by_squares else 1
+        return FRACTAL * strided(getattr(a, repeat), 1 + a.dst_gap, one)
 
     def read(a: Arguments) -> int:
-        return FRACTAL * strided(a.repeat_times, a.src_stride, a.start_index + 1)
+        steps = strided(getattr(a, repeat), a.src_stride, getattr(a, start) + 1)
+        return FRACTAL * fractals(a) * steps
 
+    return (
+        Tensor("dst", memory, Mode.WRITE, written, alignment=FRACTAL),
+        Tensor("src", Memory.L1, Mode.READ, read),
+    )
+
+
+def _load_data(memory: Memory) -> Form:
     return Form(
         "plain",
         "AscendC::LoadData($dst, $src, AscendC::LoadData2DParams("
         "$start_index, $repeat_times, $src_stride, 0, $dst_gap, $if_transpose, 0))",
         Pipe.MTE1,
         (
-            Tensor("dst", memory, Mode.WRITE, written, alignment=FRACTAL),
-            Tensor("src", Memory.L1, Mode.READ, read),
+            *load_tensors(memory, "repeat_times", "start_index"),
             u16("start_index", 0),
             u8("repeat_times"),
             u16("src_stride"),
@@ -95,27 +121,14 @@ def _load_data(memory: Memory) -> Form:
     )
 
 
-def _pieces(a: Arguments) -> int:
-    """Fractals in one square."""
-    return a.T.bytes(square(a.T) ** 2) // FRACTAL
-
-
 def _load_with_transpose(memory: Memory) -> Form:
-    def written(a: Arguments) -> int:
-        one = strided(_pieces(a), 1 + a.dst_frac_gap, 1)
-        return FRACTAL * strided(a.repeat_times, 1 + a.dst_gap, one)
-
-    def read(a: Arguments) -> int:
-        return FRACTAL * _pieces(a) * strided(a.repeat_times, a.src_stride, a.start_index + 1)
-
     return Form(
         "plain",
         "AscendC::LoadDataWithTranspose($dst, $src, AscendC::LoadData2dTransposeParams("
         "$start_index, $repeat_times, $src_stride, $dst_gap, $dst_frac_gap))",
         Pipe.MTE1,
         (
-            Tensor("dst", memory, Mode.WRITE, written, alignment=FRACTAL),
-            Tensor("src", Memory.L1, Mode.READ, read),
+            *load_tensors(memory, "repeat_times", "start_index", by_squares=True),
             u16("start_index", 0),
             u8("repeat_times"),
             u16("src_stride"),

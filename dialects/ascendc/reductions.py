@@ -19,10 +19,8 @@ from tileopt.pto_isa.machine import Memory, Pipe, ceil_div
 
 _SRC = Tensor("src", Memory.UB, Mode.READ, repeated("src"))
 _STRIDES = (u16("dst_rep", 1), u16("src_blk", 1), u16("src_rep", 8))
-_ORDERS = ("value_index", "index_value", "only_value", "only_index")
-_ORDER = Choice(
-    "order", {o: f"AscendC::ReduceOrder::ORDER_{o.upper()}" for o in _ORDERS}, _ORDERS[0]
-)
+ORDERS = ("value_index", "index_value", "only_value", "only_index")
+_ORDER = Choice("order", {o: f"AscendC::ReduceOrder::ORDER_{o.upper()}" for o in ORDERS}, ORDERS[0])
 _RESULTS = {"Sum": "pairwise sum", "Max": "maximum", "Min": "minimum"}
 
 

@@ -62,7 +62,6 @@ from tileopt.dialects.pto.comm_spec import (
     is_argument,
     require_rank,
     require_vec_tile,
-    same_extents,
     signals_of,
     tensor_of,
     touch,
@@ -76,7 +75,7 @@ from tileopt.dialects.pto.comm_types import (
     WaitCmpAttr,
 )
 from tileopt.dialects.pto.types import tile_of
-from tileopt.dialects.tile.spec import require
+from tileopt.dialects.tile.spec import compatible, require
 from tileopt.dialects.types import INDEX, buffer_of, constant_of
 from tileopt.pto_isa.comm import (
     ATOMIC_TYPES,
@@ -203,7 +202,7 @@ class MakeGroupOp(IRDLOperation, CommOp, IsView):
     def verify_(self) -> None:
         source, member = tensor_of(self.source, "a group's source"), buffer_of(self.result)
         require(
-            source.dtype is member.dtype and same_extents(source.shape, member.shape),
+            source.dtype is member.dtype and compatible(source.shape, member.shape),
             f"a group of {member} cannot be made from {source}",
         )
         require_rank(self.root, "the root", self.size)
@@ -262,7 +261,7 @@ class StagedOp(CommCallOp, HasEffects, Reserves):
     def check_shapes(self) -> None:
         src, dst = buffer_of(self.src), buffer_of(self.dst)
         require(
-            same_extents(src.shape, dst.shape),
+            compatible(src.shape, dst.shape),
             f"{self.name} needs src and dst of one shape, found {src} and {dst}",
         )
 
@@ -342,7 +341,7 @@ class CollectiveOp(StagedOp):
         member, whole = buffer_of(self.group), buffer_of(self.tensor)
         *outer, rows, cols = (1, *member.shape) if member.rank == 1 else member.shape
         require(
-            same_extents([*outer, None, cols], whole.shape),
+            compatible([*outer, None, cols], whole.shape),
             f"{self.name} stacks the rows of members of {member}, which cannot make {whole}",
         )
         needed, found = (rows or 0) * (self.maker.size or 1), whole.shape[-2]

@@ -26,13 +26,12 @@ from tileopt.dialects.pto.comm import peer_of
 from tileopt.dialects.pto.comm_spec import (
     CommCallOp,
     require_vec_tile,
-    same_extents,
     tensor_of,
     touch,
 )
 from tileopt.dialects.pto.comm_types import AsyncEventType, AsyncSessionType, DmaEngineAttr
 from tileopt.dialects.pto.views import ViewGlobalOp
-from tileopt.dialects.tile.spec import require
+from tileopt.dialects.tile.spec import compatible, require
 from tileopt.dialects.types import buffer_of, constant_of
 from tileopt.pto_isa.comm import MAX_URMA_BYTES, SDMA_QUEUES, AsyncSession, DmaEngine
 from tileopt.pto_isa.families import ASCEND_950
@@ -168,7 +167,7 @@ class AsyncTransferOp(InSessionOp):
         else:
             require(engine is DmaEngine.SDMA, f"urma moves one line, found {src} and {dst}")
             require(
-                src.rank == 2 and same_extents(src.shape, dst.shape),
+                src.rank == 2 and compatible(src.shape, dst.shape),
                 f"sdma moves one line, or the rows of two equal matrices, found {src} and {dst}",
             )
         require(

@@ -131,11 +131,6 @@ def require_vec_tile(value: SSAValue, role: str) -> None:
     )
 
 
-def same_extents(a: Sequence[int | None], b: Sequence[int | None]) -> bool:
-    """Whether two shapes may be equal at run time."""
-    return len(a) == len(b) and all(None in (m, n) or m == n for m, n in zip(a, b, strict=True))
-
-
 def touch(value: SSAValue, mode: Mode, pipe: Pipe | None) -> Access:
     if isinstance(view := value.owner, ViewGlobalOp):
         return Access(view.source, mode, pipe, view.offset)

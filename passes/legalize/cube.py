@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from xdsl.dialects import arith, func, memref
 from xdsl.ir import Operation, SSAValue
 
+from tileopt.dialects.ascendc.cube import OPERAND_MEMORIES
 from tileopt.dialects.effects import is_view, root_of
 from tileopt.dialects.kernel import address_of, walk
 from tileopt.dialects.tile import ComputeOp, CopyOp
@@ -17,8 +18,6 @@ from tileopt.passes.legalize.copies import window_shapes
 from tileopt.passes.legalize.tiles import TileBuilder
 from tileopt.pto_isa.fractals import square
 from tileopt.pto_isa.machine import Memory, Unit, round_up
-
-_OPERAND_MEMORIES = (Memory.L0A, Memory.L0B)
 
 
 def one_matrix_at_a_time(b: TileBuilder, op: Operation) -> bool:
@@ -49,7 +48,7 @@ def route_through_l1(b: TileBuilder, op: Operation) -> bool:
     if not isinstance(op, CopyOp) or op.packed is not None:
         return False
     src, dst = buffer_of(op.src), buffer_of(op.dst)
-    if src.memory not in (Memory.GM, Memory.L0C) or dst.memory not in _OPERAND_MEMORIES:
+    if src.memory not in (Memory.GM, Memory.L0C) or dst.memory not in OPERAND_MEMORIES:
         return False
     shape = (1, *window_shapes(b, op)[0])[-2:]
     staged = b.temp(dst.dtype, shape, f"{op.dst.name_hint or 'tmp'}_l1", Memory.L1)
@@ -77,12 +76,12 @@ def split_mma(b: TileBuilder, op: Operation) -> bool:
     def room(side: int, other: Index) -> int:
         """How long a slice of an operand can be, if it is `other` long on its other axis."""
         line = op.dtype.bytes(round_up(b.largest([other])[0], unit))
-        return b.chip.memories[_OPERAND_MEMORIES[side]].usable // line // unit * unit
+        return b.chip.memories[OPERAND_MEMORIES[side]].usable // line // unit * unit
 
     def loaded(side: int, part: SSAValue, shape: tuple[Index, Index]) -> SSAValue:
         if not in_l1[side]:
             return part
-        tile = b.temp(op.dtype, shape, "right" if side else "left", _OPERAND_MEMORIES[side])
+        tile = b.temp(op.dtype, shape, "right" if side else "left", OPERAND_MEMORIES[side])
         return b.insert(CopyOp(part, tile, switches=["transpose"] * flipped[side])).dst
 
     def narrow(tile: SSAValue, axis: int, start: Index, size: Index, total: Index) -> SSAValue:
@@ -148,7 +147,7 @@ def _can_swap(b: TileBuilder, op: CopyOp, root: SSAValue) -> bool:
     return (
         (window.root is root and window.axes[-2:] == (last - 1, last))
         and (set(window.steps) == {1} and memory is not Memory.L1)
-        and (op.transpose is not None or (tile is op.src and memory in _OPERAND_MEMORIES))
+        and (op.transpose is not None or (tile is op.src and memory in OPERAND_MEMORIES))
     )
 
 

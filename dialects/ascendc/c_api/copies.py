@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tileopt.dialects.ascendc.c_api.forms import QUALIFIERS, CForm
-from tileopt.dialects.ascendc.copies import ND2NZ_PARAMETERS
+from tileopt.dialects.ascendc.copies import ND2NZ_PARAMETERS, Rows
 from tileopt.dialects.effects import Mode
 from tileopt.dialects.instruction import (
     Arguments,
@@ -115,8 +115,7 @@ def _block_copy(src: Memory, dst: Memory) -> Instruction:
     return instruction(f"{summary}, or `size` bytes rounded down to blocks.", bursts, size)
 
 
-def _gm_rows(gap: str) -> Extent:
-    return lambda a: strided(a.n_burst, a.len_burst + getattr(a, gap), a.len_burst)
+_ROWS = Rows("n_burst", "len_burst")
 
 
 def _padded_rows(a: Arguments) -> int:
@@ -125,22 +124,12 @@ def _padded_rows(a: Arguments) -> int:
     return strided(a.n_burst, row + a.dst_gap * BLOCK, row) if a.len_burst else 0
 
 
-def _stored_rows(a: Arguments) -> int:
-    return strided(a.n_burst, round_up(a.len_burst, BLOCK) + a.src_gap * BLOCK, a.len_burst)
-
-
-def _whole_elements(a: Arguments) -> str | None:
-    if a.len_burst is not None and a.len_burst % a.T.size:
-        return f"len_burst is {a.len_burst} bytes, which is no whole number of {a.T} elements"
-    return None
-
-
 def _padding_rule(a: Arguments) -> str | None:
     dtype = padding_unit(a.T)
     for side in (a.left_padding_num, a.right_padding_num):
         if side is not None and side > dtype.block:
             return f"a padding is at most 32 bytes, found {side} elements of {dtype}"
-    return _whole_elements(a)
+    return _ROWS.whole_elements(a)
 
 
 INSTRUCTIONS = (
@@ -156,7 +145,7 @@ INSTRUCTIONS = (
             Pipe.MTE2,
             (
                 Tensor("dst", UB, Mode.WRITE, _padded_rows),
-                Tensor("src", GM, Mode.READ, _gm_rows("src_gap")),
+                Tensor("src", GM, Mode.READ, _ROWS.in_gm("src_gap")),
                 _N_BURST,
                 Field("len_burst", _MAX_LENGTH),
                 Field("left_padding_num", 32, default=0),
@@ -177,15 +166,15 @@ INSTRUCTIONS = (
             "asc_copy_ub2gm_align($dst, $src, $n_burst, $len_burst, 0, 0, $src_gap, $dst_gap)",
             Pipe.MTE3,
             (
-                Tensor("dst", GM, Mode.WRITE, _gm_rows("dst_gap")),
-                Tensor("src", UB, Mode.READ, _stored_rows),
+                Tensor("dst", GM, Mode.WRITE, _ROWS.in_gm("dst_gap")),
+                Tensor("src", UB, Mode.READ, _ROWS.in_ub("src_gap")),
                 _N_BURST,
                 Field("len_burst", _MAX_LENGTH),
                 u32("src_gap"),
                 u32("dst_gap"),
             ),
             WHOLE_BYTES,
-            rule=_whole_elements,
+            rule=_ROWS.whole_elements,
         ),
     ),
     instruction(

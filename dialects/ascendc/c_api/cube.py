@@ -12,28 +12,29 @@ from tileopt.dialects.ascendc.cube import (
     QUANTIZATION,
     TO_L1,
     accumulator_read,
+    fill_pipe,
+    filled_tensor,
     fractal_rule,
     large_result,
+    load_tensors,
     quantization_rule,
     rows_written,
     strips_written,
 )
 from tileopt.dialects.effects import Mode
 from tileopt.dialects.instruction import (
-    Arguments,
     Field,
     Flag,
     Instruction,
     Scalar,
     Tensor,
     instruction,
-    strided,
     u8,
     u16,
 )
 from tileopt.dialects.tile.shaping import ACCUMULATORS
 from tileopt.pto_isa.dtypes import BF16, F16, I16, U16, U32
-from tileopt.pto_isa.machine import BLOCK, FRACTAL, Memory, Pipe
+from tileopt.pto_isa.machine import Memory, Pipe
 
 FILL_TYPES = (F16, BF16, U32)
 """The types for which a fill takes a value of its tensor's own type."""
@@ -42,20 +43,16 @@ _MOVABLE = (*LOADABLE, *_AS_HALF)
 
 
 def _fill(memory: Memory) -> Instruction:
-    unit, pipe = (BLOCK, Pipe.MTE2) if memory is Memory.L1 else (FRACTAL, Pipe.MTE1)
-
-    def extent(a: Arguments) -> int:
-        return unit * strided(a.repeat, a.blk_num + a.dst_gap, a.blk_num)
-
+    dst = filled_tensor(memory, "repeat", "blk_num")
     return instruction(
-        f"Sets `repeat` runs to a constant. `blk_num` and `dst_gap` count {unit} bytes.",
+        f"Sets `repeat` runs to a constant. `blk_num` and `dst_gap` count {dst.alignment} bytes.",
         CForm(
             "plain",
             "asc_fill_value_config @config; @config.repeat = $repeat; @config.blk_num = $blk_num; "
             f"@config.dst_gap = $dst_gap; asc_fill_{memory}($dst, $value, @config)",
-            pipe,
+            fill_pipe(memory),
             (
-                Tensor("dst", memory, Mode.WRITE, extent, alignment=unit),
+                dst,
                 Scalar("value"),
                 Field("repeat", 32767),
                 Field("blk_num", 32767),
@@ -67,12 +64,6 @@ def _fill(memory: Memory) -> Instruction:
 
 
 def _load(memory: Memory) -> Instruction:
-    def written(a: Arguments) -> int:
-        return FRACTAL * strided(a.repeat, 1 + a.dst_gap, 1)
-
-    def read(a: Arguments) -> int:
-        return FRACTAL * strided(a.repeat, a.src_stride, a.start_index + 1)
-
     return instruction(
         "Copies fractals from L1 to L0. 16-bit integers are passed as `f16`.",
         CForm(
@@ -81,8 +72,7 @@ def _load(memory: Memory) -> Instruction:
             "$dst_gap)",
             Pipe.MTE1,
             (
-                Tensor("dst", memory, Mode.WRITE, written, alignment=FRACTAL),
-                Tensor("src", Memory.L1, Mode.READ, read),
+                *load_tensors(memory, "repeat", "start_index"),
                 u16("start_index", 0),
                 u8("repeat"),
                 u16("src_stride"),
@@ -94,19 +84,7 @@ def _load(memory: Memory) -> Instruction:
     )
 
 
-def _pieces(a: Arguments) -> int:
-    """Fractals in one square."""
-    return 1 if a.T.bits == 16 else 2
-
-
 def _load_transposed(memory: Memory) -> Instruction:
-    def written(a: Arguments) -> int:
-        one = strided(_pieces(a), 1 + a.dst_frac_gap, 1)
-        return FRACTAL * strided(a.repeat, 1 + a.dst_gap, one)
-
-    def read(a: Arguments) -> int:
-        return FRACTAL * _pieces(a) * strided(a.repeat, a.src_stride, a.index_id + 1)
-
     return instruction(
         "Copies squares of adjacent fractals from L1 to L0, transposed. `index_id` and "
         "`src_stride` count squares, and the gaps count fractals. 16-bit integers are passed as "
@@ -117,8 +95,7 @@ def _load_transposed(memory: Memory) -> Instruction:
             "$dst_gap, false, $dst_frac_gap)",
             Pipe.MTE1,
             (
-                Tensor("dst", memory, Mode.WRITE, written, alignment=FRACTAL),
-                Tensor("src", Memory.L1, Mode.READ, read),
+                *load_tensors(memory, "repeat", "index_id", by_squares=True),
                 u16("index_id", 0),
                 u8("repeat"),
                 u16("src_stride"),

@@ -19,14 +19,13 @@ _ASCENDC = by_name(
 _WORDS = (U16, U32)
 _ALL_LANES = "Every bit of the mask register must be set."
 
-_ORDERS = ("value_index", "index_value", "only_value", "only_index")
 REDUCTIONS: dict[tuple[str, str | None], str] = {
     **{(f"block_reduce_{k}", None): f"asc_datablock_reduce_{k}" for k in ("sum", "max", "min")},
     ("whole_reduce_sum", None): "asc_repeat_reduce_sum",
     **{
         (f"whole_reduce_{kind}", order): f"asc_repeat_reduce_{kind}_{order}"
         for kind in ("max", "min")
-        for order in _ORDERS
+        for order in reductions.ORDERS
     },
 }
 """The C API's name for each of AscendC's reductions, with its `order` if it has one."""
