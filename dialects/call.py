@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, ClassVar, Self, cast
 
 from xdsl.dialects.builtin import (
@@ -43,7 +43,15 @@ from tileopt.dialects.instruction import (
     Tensor,
 )
 from tileopt.dialects.parsing import parse_optional_value
-from tileopt.dialects.types import INDEX, buffer_of, constant_of, is_buffer, is_scalar_for, is_value
+from tileopt.dialects.types import (
+    INDEX,
+    buffer_of,
+    constant_of,
+    is_buffer,
+    is_scalar_for,
+    is_value,
+    operands_of,
+)
 from tileopt.pto_isa.dtypes import BY_NAME, DType
 from tileopt.pto_isa.machine import BLOCK, Memory, Pipe
 
@@ -51,26 +59,33 @@ Setting = int | float | str | SSAValue
 _NON_FINITE = ("inf", "nan")
 
 
+_OPERAND = UnitAttr()
+
+
 def _encode(value: Setting) -> Attribute:
-    if isinstance(value, SSAValue):
-        return UnitAttr()
+    if isinstance(value, float):
+        return FloatAttr(value, f64)
+    return _literal(value) if isinstance(value, int | str) else _OPERAND
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _literal(value: int | str) -> Attribute:
     if isinstance(value, bool):
         return BoolAttr.from_bool(value)
     if isinstance(value, str):
         return StringAttr(str(value))
-    if isinstance(value, float):
-        return FloatAttr(value, f64)
     if not -(2**63) <= value < 2**63:
         raise VerifyException(f"{value} does not fit in 64 signed bits")
     return IntegerAttr(value, i64)
 
 
 def _decode(attr: Attribute, operands: Iterator[SSAValue]) -> Setting:
-    if isinstance(attr, UnitAttr) and (operand := next(operands, None)) is not None:
+    if type(attr) is UnitAttr and (operand := next(operands, None)) is not None:
         return operand
-    if isinstance(attr, IntegerAttr):
+    if type(attr) is IntegerAttr:
         integer = cast(IntegerAttr, attr)
-        return bool(integer.value.data) if integer.type == i1 else integer.value.data
+        is_flag = integer.type is not i64 and integer.type == i1
+        return bool(integer.value.data) if is_flag else integer.value.data
     if isinstance(attr, FloatAttr):
         return attr.value.data
     if isinstance(attr, StringAttr):
@@ -78,6 +93,7 @@ def _decode(attr: Attribute, operands: Iterator[SSAValue]) -> Setting:
     raise VerifyException(f"property {attr} is neither a literal nor matched by an operand")
 
 
+@cache
 def _offset_key(position: int) -> str:
     return f"offset{position}"
 
@@ -87,6 +103,7 @@ class CallOp(Operation, HasEffects, Orders):
 
     instruction: ClassVar[Instruction]
     traits = traits_def()
+    _decoded: tuple[object, object, Mapping[str, Any]] = (None, None, {})
 
     @classmethod
     def of(cls, *tensors: Ref, **settings: Setting) -> Self:
@@ -102,11 +119,13 @@ class CallOp(Operation, HasEffects, Orders):
             if (type(value), value) != (type(default := form.settings[name].default), default)
         }
         order = [*map(_offset_key, range(len(tensors))), *form.settings]
-        dynamic = [v for name in order if isinstance(v := given.get(name), SSAValue)]
-        return cls.create(
-            operands=[*(ref.buffer for ref in tensors), *dynamic],
-            properties={name: _encode(given[name]) for name in order if name in given},
+        given = {name: given[name] for name in order if name in given}
+        op = cls.create(
+            operands=[*(ref.buffer for ref in tensors), *filter(is_value, given.values())],
+            properties={name: _encode(value) for name, value in given.items()},
         )
+        op.form = form
+        return op
 
     @classmethod
     def _select(cls, tensors: Sequence[SSAValue], names: Iterable[str]) -> Form:
@@ -129,15 +148,23 @@ class CallOp(Operation, HasEffects, Orders):
 
     @cached_property
     def form(self) -> Form:
-        tensors = [operand for operand in self.operands if is_buffer(operand)]
+        tensors = [operand for operand in operands_of(self) if is_buffer(operand)]
         offsets = set(map(_offset_key, range(len(tensors))))
         return self._select(tensors, self.properties.keys() - offsets)
 
     @property
     def arguments(self) -> dict[str, Any]:
         """Each parameter's `Ref`, literal or value, defaults included."""
+        # Every pass asks, so the answer is kept for as long as the op stays as it is.
+        operands, properties, found = self._decoded
+        if operands is not operands_of(self) or properties != self.properties:
+            found = self._decode()
+            self._decoded = operands_of(self), dict(self.properties), found
+        return dict(found)
+
+    def _decode(self) -> dict[str, Any]:
         form, properties = self.form, self.properties
-        operands = iter(self.operands)
+        operands = iter(operands_of(self))
         found: dict[str, Any] = {}
         for position, buffer in enumerate([next(operands) for _ in form.tensors]):
             attr = properties.get(_offset_key(position))
@@ -156,9 +183,9 @@ class CallOp(Operation, HasEffects, Orders):
     def dtypes(self) -> dict[str, DType]:
         """The values of the type variables `T` and `U`."""
         found: dict[str, DType] = {}
-        if isinstance(named := self.properties.get("type"), StringAttr) and named.data in BY_NAME:
+        if type(named := self.properties.get("type")) is StringAttr and named.data in BY_NAME:
             found["T"] = BY_NAME[named.data]
-        for tensor, operand in zip(self.form.tensors, self.operands, strict=False):
+        for tensor, operand in zip(self.form.tensors, operands_of(self), strict=False):
             if isinstance(tensor.dtype, str):
                 found.setdefault(tensor.dtype, buffer_of(operand).dtype)
         return found
@@ -322,9 +349,9 @@ def _tensor_fault(
     wanted = dtypes[tensor.dtype] if isinstance(tensor.dtype, str) else tensor.dtype
     if buffer.dtype is not wanted:
         return f"must hold {wanted}, found {buffer.dtype}"
-    if isinstance(ref.offset, SSAValue) and ref.offset.type != INDEX:
+    if is_value(ref.offset) and ref.offset.type != INDEX:
         return f"must have an index as its offset, found {ref.offset.type}"
-    offset = constant_of(ref.offset) if isinstance(ref.offset, SSAValue) else ref.offset
+    offset = ref.offset if isinstance(ref.offset, int) else constant_of(ref.offset)
     if offset is None or size == 0:
         return None
     start = int(offset) * buffer.dtype.bits // 8
@@ -348,7 +375,7 @@ def parse_types_of(parser: Parser, values: Sequence[SSAValue]) -> None:
         if position:
             parser.parse_punctuation(",")
         start = parser.pos
-        if (stated := parser.parse_type()) != value.type:
+        if (stated := parser.parse_type()) is not value.type and stated != value.type:
             name = f"%{value.name_hint}" if value.name_hint else "the operand"
             parser.raise_error(f"{name} has type {value.type}, not {stated}", start)
 
@@ -376,7 +403,7 @@ def _parse_setting(parser: Parser) -> Setting:
 
 
 def _print_setting(printer: Printer, value: Setting) -> None:
-    if isinstance(value, SSAValue):
+    if is_value(value):
         printer.print_ssa_value(value)
     elif isinstance(value, bool):
         printer.print_string(str(value).lower())

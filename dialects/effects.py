@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
-from typing import Any
+from typing import Any, NamedTuple, TypeGuard
 
 from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
 
-from tileopt.dialects.types import buffer_of, is_buffer
+from tileopt.dialects.types import buffer_of, derives, is_buffer, operands_of
 from tileopt.pto_isa.machine import Event, Memory, Pipe
 
 UpperBound = Callable[[SSAValue], int | None]
@@ -23,8 +23,7 @@ class Mode(Flag):
     UPDATE = READ | WRITE
 
 
-@dataclass(frozen=True)
-class Access:
+class Access(NamedTuple):
     """Memory that an op may touch. It may say more than is touched, and never less."""
 
     buffer: SSAValue
@@ -68,18 +67,23 @@ class Retains:
     """An op whose one result goes on using the op's buffers, wherever that result is used."""
 
 
-_UPSTREAM_VIEWS = (memref.SubviewOp, memref.ViewOp)
+_VIEWS = (IsView, memref.SubviewOp, memref.ViewOp)
 
 
-def is_view(op: object) -> bool:
-    return isinstance(op, (IsView, *_UPSTREAM_VIEWS))
+def is_view(op: object) -> TypeGuard[Operation]:
+    return derives(type(op), _VIEWS)
 
 
 def root_of(value: SSAValue) -> SSAValue:
     """The allocation or argument that `value` is a view of."""
-    while isinstance(op := value.owner, Operation) and is_view(op):
-        value = op.operands[0]
+    while is_view(op := value.owner):
+        value = operands_of(op)[0]
     return value
+
+
+def roots_of(op: Operation) -> list[SSAValue]:
+    """The allocations and arguments behind an op's operands, each once."""
+    return list({root_of(value): None for value in operands_of(op) if is_buffer(value)})
 
 
 def _unknown(_: SSAValue) -> None:
@@ -90,13 +94,13 @@ def accesses(op: Operation, bound: UpperBound = _unknown) -> Iterable[Access]:
     """What `op` itself touches. An op that says nothing may do anything to its operands."""
     if isinstance(op, HasEffects):
         return op.accesses(bound)
-    if isinstance(op, memref.LoadOp):
+    if type(op) is memref.LoadOp:
         return [_element(op.memref, op.indices, Mode.READ)]
-    if isinstance(op, memref.StoreOp):
+    if type(op) is memref.StoreOp:
         return [_element(op.memref, op.indices, Mode.WRITE)]
-    if is_view(op) or isinstance(op, memref.DimOp | memref.DeallocOp | Orders):
+    if derives(type(op), (*_VIEWS, memref.DimOp, memref.DeallocOp, Orders)):
         return ()
-    return [Access(operand, Mode.UPDATE) for operand in op.operands if is_buffer(operand)]
+    return [Access(operand, Mode.UPDATE) for operand in operands_of(op) if is_buffer(operand)]
 
 
 def _element(buffer: SSAValue, indices: Sequence[SSAValue], mode: Mode) -> Access:

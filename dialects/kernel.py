@@ -53,8 +53,10 @@ def walk(root: Operation) -> list[Operation]:
         ops.append(op)
         for region in op.regions:
             for block in region.blocks:
-                for child in block.ops:
-                    visit(child)
+                child = block.first_op
+                while child is not None:
+                    visit(child) if child.regions else ops.append(child)
+                    child = child.next_op
 
     visit(root)
     return ops

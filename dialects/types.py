@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from math import prod
 from typing import TypeGuard, cast
 
 from xdsl.dialects import arith, builtin
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, StridedLayoutAttr
-from xdsl.ir import Attribute, Data, SSAValue
+from xdsl.ir import Attribute, Data, Operation, SSAValue
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
@@ -128,15 +128,21 @@ class Buffer:
 
     @property
     def type(self) -> MemRefType:
-        layout = NoneAttr()
-        if self.strides is not None:
-            layout = StridedLayoutAttr(self.strides, self.offset)
-        space = NoneAttr() if self.memory is Memory.GM else SpaceAttr((self.memory, self.fractal))
-        shape = [DYNAMIC_INDEX if extent is None else extent for extent in self.shape]
-        return MemRefType(element_type(self.dtype), shape, layout, space)
+        return _memref_type(self)
 
     def __str__(self) -> str:
         return "x".join([*("?" if n is None else str(n) for n in self.shape), self.dtype.name])
+
+
+@lru_cache(maxsize=1024)
+def _memref_type(buffer: Buffer) -> MemRefType:
+    """xDSL verifies each type that it makes, so equal buffers share one."""
+    layout = NoneAttr()
+    if buffer.strides is not None:
+        layout = StridedLayoutAttr(buffer.strides, buffer.offset)
+    space = NoneAttr() if buffer.memory is Memory.GM else SpaceAttr((buffer.memory, buffer.fractal))
+    shape = [DYNAMIC_INDEX if extent is None else extent for extent in buffer.shape]
+    return MemRefType(element_type(buffer.dtype), shape, layout, space)
 
 
 class BufferLike:
@@ -153,17 +159,27 @@ class SpaceLike:
         raise NotImplementedError
 
 
+derives = cache(issubclass)
+"""`issubclass`, remembered. xDSL's classes are abstract, which makes `isinstance` slow."""
+
+
 def is_value(x: object) -> TypeGuard[SSAValue]:
-    return isinstance(x, SSAValue)
+    return derives(type(x), SSAValue)
 
 
 def is_buffer(value: SSAValue) -> bool:
-    return isinstance(value.type, MemRefType | BufferLike)
+    return derives(type(value.type), (MemRefType, BufferLike))
+
+
+def operands_of(op: Operation) -> Sequence[SSAValue]:
+    """The operands as they are now. Iterating over `op.operands` takes three calls for each."""
+    return op._operands  # pyright: ignore[reportPrivateUsage]
 
 
 def buffer_of(value: SSAValue) -> Buffer:
     """The type of a memref value. Raises `VerifyException` if no kernel can use it."""
-    return buffer_of_type(value.type)
+    attr = value.type
+    return attr.__dict__.get("_tileopt_buffer") or buffer_of_type(attr)
 
 
 def buffer_of_type(attr: Attribute) -> Buffer:
@@ -201,9 +217,10 @@ def _read_buffer(attr: Attribute) -> Buffer:
 
 def constant_of(value: SSAValue) -> Number | None:
     """The value of an `arith.constant`, with `true` as 1."""
-    if not isinstance(op := value.owner, arith.ConstantOp):
+    if type(op := value.owner) is not arith.ConstantOp:
         return None
-    attr = op.value
+    attr = op.properties["value"]
     if isinstance(attr, builtin.IntegerAttr):
-        return attr.value.data & 1 if value.type == builtin.i1 else attr.value.data
+        number: int = attr.value.data
+        return number & 1 if number < 0 and value.type == builtin.i1 else number
     return attr.value.data if isinstance(attr, builtin.FloatAttr) else None

@@ -16,9 +16,9 @@ from tileopt.dialects.ascendc.pipe import (
     TPipeOp,
     TQueOp,
 )
-from tileopt.dialects.effects import Mode, Orders, Set, accesses, is_view, root_of
+from tileopt.dialects.effects import Mode, Orders, Set, accesses, is_view, root_of, roots_of
 from tileopt.dialects.kernel import address_of, ancestors, chip_of, target_of, walk
-from tileopt.dialects.types import buffer_of, is_buffer
+from tileopt.dialects.types import buffer_of
 from tileopt.passes.analysis.liveness import lifetimes, plan_memory
 from tileopt.passes.builder import redirect
 from tileopt.passes.kernel_pass import KernelPass, tidy
@@ -81,7 +81,8 @@ def _is_by_hand(op: Operation) -> bool:
 def _statements(ops: Sequence[Operation]) -> dict[memref.AllocOp, list[_Statement]]:
     found: dict[memref.AllocOp, list[_Statement]] = {}
     for op in (op for op in ops if not is_view(op)):
-        for root in dict.fromkeys(map(root_of, filter(is_buffer, op.operands))):
+        touched = list(accesses(op))
+        for root in roots_of(op):
             alloc = root.owner
             if not isinstance(alloc, memref.AllocOp):
                 continue
@@ -90,9 +91,7 @@ def _statements(ops: Sequence[Operation]) -> dict[memref.AllocOp, list[_Statemen
             if not statements or statements[-1].op is not outer:
                 statements.append(_Statement(outer, set(), []))
             statements[-1].users.append(op)
-            statements[-1].pipes |= {
-                (a.pipe, a.mode) for a in accesses(op) if root_of(a.buffer) is root
-            }
+            statements[-1].pipes |= {(a.pipe, a.mode) for a in touched if root_of(a.buffer) is root}
     return found
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from typing import TypeVar
@@ -10,11 +10,13 @@ from typing import TypeVar
 from xdsl.dialects import arith, func, memref, scf
 from xdsl.dialects.builtin import (
     AnyFloat,
+    DenseArrayBase,
     FloatAttr,
     IntegerAttr,
     IntegerType,
     UnrealizedConversionCastOp,
     i1,
+    i32,
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -24,7 +26,7 @@ from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.effects import root_of
 from tileopt.dialects.kernel import chip_of
 from tileopt.dialects.tile import RequireOp
-from tileopt.dialects.types import INDEX, Buffer, Number, constant_of, scalar_type
+from tileopt.dialects.types import INDEX, Buffer, Number, constant_of, operands_of, scalar_type
 from tileopt.passes.algorithms.expr import (
     Atom,
     Condition,
@@ -42,6 +44,18 @@ from tileopt.pto_isa.dtypes import DType
 
 OpT = TypeVar("OpT", bound=Operation)
 TermT = TypeVar("TermT", Expr, Atom)
+_Binary = arith.SignlessIntegerBinaryOperation
+_NO_SEGMENTS = {"operandSegmentSizes": DenseArrayBase.from_list(i32, [0, 0])}
+
+
+def _make(
+    kind: type[OpT],
+    operands: Sequence[SSAValue],
+    type: Attribute,
+    properties: Mapping[str, Attribute] = {},
+) -> OpT:
+    """An op with one result. Its constructor would take three times as long to check the same."""
+    return kind.create(operands=operands, result_types=(type,), properties=properties)
 
 
 class Builder:
@@ -67,25 +81,26 @@ class Builder:
         self._constants: dict[int, SSAValue] = {}
         self._values: dict[Expr | Atom, SSAValue] = {}
         """What has been computed for this op, and is in scope."""
+        self._windows: dict[SSAValue, Window] = {}
 
     def at(self, op: Operation) -> None:
         self.op = self._before = op
-        self.created, self._values = [], {}
+        self.created, self._values, self._windows = [], {}, {}
 
     def after(self, op: Operation) -> None:
         """Build after `op` and what is built there, whatever becomes of the ops that follow."""
-        self.op = op
-        self.created, self._values = [], {}
+        self.at(op)
         self._before = None
 
     def refuse(self, message: str) -> CompileError:
         return CompileError(self.op, message)
 
     def insert(self, op: OpT, name: str | None = None) -> OpT:
-        if self._before is None:
-            Rewriter.insert_op(op, InsertPoint.after([self.op, *self.created][-1]))
+        if (before := self._before) is None:
+            Rewriter.insert_op(op, InsertPoint.after(self.created[-1] if self.created else self.op))
         else:
-            Rewriter.insert_op(op, InsertPoint.before(self._before))
+            assert before.parent is not None
+            before.parent.insert_op_before(op, before)
         op.location = self.op.location
         if name is not None:
             op.results[0].name_hint = name
@@ -96,10 +111,12 @@ class Builder:
         return self.insert(op, name).results[0]
 
     def alloc(self, buffer: Buffer, name: str | None) -> SSAValue:
-        return self.result(memref.AllocOp((), (), buffer.type), name)
+        return self.result(_make(memref.AllocOp, (), buffer.type, _NO_SEGMENTS), name)
 
     def window(self, value: SSAValue) -> Window:
-        return window_of(value, self.symbols)
+        if (known := self._windows.get(value)) is None:
+            known = self._windows[value] = window_of(value, self.symbols)
+        return known
 
     def constant(self, number: Number, type: Attribute = INDEX) -> SSAValue:
         if type == INDEX:
@@ -129,7 +146,7 @@ class Builder:
         if index not in self._constants:
             if not -(2**63) <= index < 2**63:
                 raise self.refuse(f"an offset or size of {index} does not fit in 64 bits")
-            op = arith.ConstantOp(IntegerAttr(index, INDEX))
+            op = _make(arith.ConstantOp, (), INDEX, {"value": IntegerAttr(index, INDEX)})
             Rewriter.insert_op(op, InsertPoint.at_start(self.kernel.body.block))
             op.location, op.result.name_hint = self.op.location, f"c{index}" if index >= 0 else None
             self._constants[index] = op.result
@@ -147,9 +164,9 @@ class Builder:
             scale = weight if total is None else abs(weight)
             term = self.constant(scale) if atom is None else self._once(atom, self._atom)
             if atom is not None and scale != 1:
-                term = self.result(arith.MuliOp(term, self.constant(scale)))
+                term = self._arith(arith.MuliOp, term, self.constant(scale))
             combine = arith.AddiOp if weight > 0 else arith.SubiOp
-            total = term if total is None else self.result(combine(total, term))
+            total = term if total is None else self._arith(combine, total, term)
         assert total is not None
         if len(parts) > 2 or index.constant or parts[0][1] != 1:
             self.symbols.remember(total, index)
@@ -169,11 +186,16 @@ class Builder:
         natural = lowest(atom.operands[0]) >= 0
         divide = arith.DivSIOp if natural else arith.FloorDivSIOp
         if atom.operator == "mod" and not natural:
-            whole = self.result(arith.MuliOp(self.result(divide(a, rest[0])), rest[0]))
-            return self.result(arith.SubiOp(a, whole), atom.hint)
+            whole = self._arith(arith.MuliOp, self._arith(divide, a, rest[0]), rest[0])
+            return self._arith(arith.SubiOp, a, whole, atom.hint)
         ops = {"mul": arith.MuliOp, "div": divide, "mod": arith.RemSIOp}
         ops |= {"min": arith.MinSIOp, "max": arith.MaxSIOp}
-        return self.result(ops[atom.operator](a, rest[0]), atom.hint)
+        return self._arith(ops[atom.operator], a, rest[0], atom.hint)
+
+    def _arith(
+        self, kind: type[_Binary], a: SSAValue, b: SSAValue, name: str | None = None
+    ) -> SSAValue:
+        return self.result(_make(kind, (a, b), a.type), name)
 
     def truth(self, condition: Condition) -> SSAValue:
         if isinstance(condition, bool):
@@ -182,7 +204,7 @@ class Builder:
             self.result(arith.CmpiOp(self.value(c.left), self.value(c.right), c.predicate))
             for c in condition
         )
-        return reduce(lambda a, b: self.result(arith.AndIOp(a, b)), tests)
+        return reduce(lambda a, b: self._arith(arith.AndIOp, a, b), tests)
 
     def require(self, condition: Condition, message: str) -> None:
         """Refuse the op if `condition` is false, or check it at run time if that is unknown."""
@@ -295,7 +317,7 @@ def redirect(user: Operation, root: SSAValue, new_root: SSAValue) -> None:
             rebuilt[view] = clone_before(view.owner, user, {source: rebuild(source)})
         return rebuilt[view]
 
-    for position, operand in enumerate(user.operands):
+    for position, operand in enumerate(operands_of(user)):
         if root_of(operand) is root:
             user.operands[position] = rebuild(operand)
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import ChainMap
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cache
 
 from xdsl.context import Context
 from xdsl.dialects import arith, func, memref, scf
@@ -16,6 +16,7 @@ from tileopt.dialects.effects import is_view
 from tileopt.dialects.kernel import RESERVED, kernels, target_of, walk
 from tileopt.dialects.pto.comm_spec import CommOp
 from tileopt.dialects.tile import ComputeOp, CopyOp, CoreQueryOp
+from tileopt.dialects.types import constant_of, operands_of
 from tileopt.passes.builder import erase
 
 
@@ -40,44 +41,59 @@ def has_tile_form(kernel: func.FuncOp) -> bool:
     return not in_pto or any(isinstance(op, ComputeOp | CopyOp) for op in ops)
 
 
-def _is_arithmetic(op: Operation) -> bool:
-    return op.name.startswith("arith.") or isinstance(op, memref.DimOp | CoreQueryOp)
-
-
 def _is_removable(op: Operation) -> bool:
-    if isinstance(op, scf.ForOp | scf.IfOp):
+    if (kind := type(op)) in (scf.ForOp, scf.IfOp):
         return all(b.first_op is b.last_op for region in op.regions for b in region.blocks)
-    if isinstance(op, memref.AllocOp):
+    if kind is memref.AllocOp:
         return RESERVED not in op.attributes
-    return _is_arithmetic(op) or is_view(op)
+    return _is_arithmetic(kind) or is_view(op)
+
+
+@cache
+def _is_arithmetic(kind: type[Operation]) -> bool:
+    return kind.name.startswith("arith.") or issubclass(kind, memref.DimOp | CoreQueryOp)
 
 
 def tidy(kernel: func.FuncOp) -> None:
     """Gather constants at the top, merge repeated arithmetic, and drop what nothing uses."""
     entry = kernel.body.block
+    constants: list[Operation] = []
     for op in reversed(walk(kernel)):
         if _is_removable(op) and all(result.first_use is None for result in op.results):
             erase(op)
-        elif isinstance(op, arith.ConstantOp):
+        elif type(op) is arith.ConstantOp:
+            constants.append(op)
+    first_other = entry.first_op
+    assert first_other is not None
+    for op in reversed(constants):
+        if op is first_other:
+            first_other = op.next_op
+            assert first_other is not None
+        else:
             op.detach()
-            assert entry.first_op is not None
-            entry.insert_op_before(op, entry.first_op)
-    _merge(entry, ChainMap())
+            entry.insert_op_before(op, first_other)
+    _merge(entry, {})
 
 
-def _merge(block: Block, seen: ChainMap[Hashable, Operation]) -> None:
+def _merge(block: Block, seen: dict[Hashable, Operation]) -> None:
+    outer = len(seen)
     for op in list(block.ops):
-        for inner in (inner for region in op.regions for inner in region.blocks):
-            _merge(inner, seen.new_child())
-        if not _is_arithmetic(op) or len(op.results) != 1:
+        for region in op.regions:
+            for inner in region.blocks:
+                _merge(inner, seen)
+        if not _is_arithmetic(type(op)) or len(op.results) != 1:
             continue
-        # Attributes compare 0.0 and -0.0 as equal, but print them apart.
+        (result,) = op.results
+        # 0.0 and -0.0 compare as equal, but print apart. NaNs print alike, but may differ.
+        number = constant_of(result)
         properties = (
-            str(op.value) if isinstance(op, arith.ConstantOp) else (*op.properties.items(),)
+            (*op.properties.items(),) if number is None or number != number else repr(number)
         )
-        key = (op.name, (*op.operands,), op.results[0].type, properties)
+        key = (op.name, operands_of(op), result.type, properties)
         if (twin := seen.setdefault(key, op)) is not op:
-            name = twin.results[0].name_hint or op.results[0].name_hint
-            op.results[0].replace_all_uses_with(twin.results[0])
+            name = twin.results[0].name_hint or result.name_hint
+            result.replace_all_uses_with(twin.results[0])
             twin.results[0].name_hint = name
             erase(op)
+    while len(seen) > outer:
+        seen.popitem()

@@ -21,7 +21,14 @@ from tileopt.dialects.call import parse_types_of
 from tileopt.dialects.diagnostics import listing
 from tileopt.dialects.effects import Access, HasEffects, Mode, UpperBound
 from tileopt.dialects.parsing import parse_value
-from tileopt.dialects.types import Buffer, buffer_of, constant_of, is_buffer, is_scalar_for
+from tileopt.dialects.types import (
+    Buffer,
+    buffer_of,
+    constant_of,
+    is_buffer,
+    is_scalar_for,
+    operands_of,
+)
 from tileopt.pto_isa.dtypes import DType
 from tileopt.pto_isa.machine import Memory
 
@@ -101,15 +108,15 @@ class ComputeOp(Operation, HasEffects):
 
     @property
     def init(self) -> SSAValue | None:
-        return last if not is_buffer(last := self.operands[-1]) and self.spec.has_init else None
+        return last if self.spec.has_init and not is_buffer(last := self.operands[-1]) else None
 
     @property
     def ins(self) -> Sequence[SSAValue]:
-        return self.operands[: -1 if self.init is None else -2]
+        return operands_of(self)[: -1 if self.init is None else -2]
 
     @property
     def out(self) -> SSAValue:
-        return self.operands[-1 if self.init is None else -2]
+        return operands_of(self)[-1 if self.init is None else -2]
 
     @property
     def tiles(self) -> list[SSAValue]:

@@ -14,7 +14,7 @@ from typing import Literal, TypeAlias
 Operator = Literal["leaf", "mul", "div", "mod", "min", "max", "assume"]
 
 
-@dataclass(unsafe_hash=True)
+@dataclass(slots=True)
 class Atom:
     """A term that is not linear. What is known of it takes no part in its identity."""
 
@@ -28,6 +28,13 @@ class Atom:
     below: Index | None = field(default=None, compare=False)
     """A value that this is less than, as a loop's variable is less than its bound."""
     hint: str | None = field(default=None, compare=False)
+    _hash: int = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        self._hash = hash((self.operator, self.operands, self.key))
+
+    def __hash__(self) -> int:
+        return self._hash
 
 
 class Expr:
@@ -38,9 +45,11 @@ class Expr:
     def __init__(self, terms: Mapping[Atom, int], constant: int = 0):
         self.terms = terms
         self.constant = constant
-        self._hash = hash((frozenset(terms.items()), constant))
+        self._hash: int | None = None
 
     def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash((frozenset(self.terms.items()), self.constant))
         return self._hash
 
     def __eq__(self, other: object) -> bool:
@@ -89,7 +98,7 @@ class Expr:
         return self * -1
 
     def __sub__(self, other: Index) -> Index:
-        return self + -other
+        return self + other * -1
 
     def __rsub__(self, other: int) -> Index:
         return -self + other
@@ -124,25 +133,31 @@ def leaf(
     return Expr({Atom("leaf", (), key, low, high, max(multiple, 1), below): 1})
 
 
-def _plain_lowest(x: Index) -> float:
+def _plain_lowest(x: Index, sign: int = 1) -> float:
     if isinstance(x, int):
-        return x
-    return x.constant + sum(w * (a.low if w > 0 else a.high) for a, w in x.terms.items())
+        return x * sign
+    total: float = x.constant * sign
+    for atom, weight in x.terms.items():
+        total += weight * sign * (atom.low if weight * sign > 0 else atom.high)
+    return total
+
+
+def _lowest(x: Expr, sign: int) -> float:
+    best = _plain_lowest(x, sign)
+    for atom, weight in x.terms.items():
+        if weight * sign < 0 and atom.below is not None:
+            best = max(best, _plain_lowest(x + (atom.below - 1 - Expr({atom: 1})) * weight, sign))
+    return best
 
 
 def lowest(x: Index) -> float:
     """A lower bound, which may be minus infinity."""
-    best = _plain_lowest(x)
-    if isinstance(x, Expr):
-        for atom, weight in x.terms.items():
-            if weight < 0 and atom.below is not None:
-                best = max(best, _plain_lowest(x + (atom.below - 1 - Expr({atom: 1})) * weight))
-    return best
+    return x if isinstance(x, int) else _lowest(x, 1)
 
 
 def highest(x: Index) -> float:
     """An upper bound, which may be infinity."""
-    return -lowest(-x)
+    return x if isinstance(x, int) else -_lowest(x, -1)
 
 
 def divisor(x: Index) -> int:
@@ -163,15 +178,15 @@ def _extreme(operator: Literal["min", "max"], a: Index, b: Index) -> Index:
 
 
 def minimum(a: Index, b: Index) -> Index:
-    if lowest(b - a) >= 0:
+    if lowest(gap := b - a) >= 0:
         return a
-    return b if lowest(a - b) >= 0 else _extreme("min", a, b)
+    return b if highest(gap) <= 0 else _extreme("min", a, b)
 
 
 def maximum(a: Index, b: Index) -> Index:
-    if lowest(a - b) >= 0:
+    if lowest(gap := a - b) >= 0:
         return a
-    return b if lowest(b - a) >= 0 else _extreme("max", a, b)
+    return b if highest(gap) <= 0 else _extreme("max", a, b)
 
 
 def clamp(x: Index, low: Index, high: Index) -> Index:
@@ -214,9 +229,9 @@ Condition: TypeAlias = bool | tuple[Comparison, ...]
 
 
 def less(a: Index, b: Index) -> Condition:
-    if lowest(b - a) > 0 or highest(b - a) <= 0:
-        return lowest(b - a) > 0
-    return (Comparison("slt", a, b),)
+    if lowest(gap := b - a) > 0:
+        return True
+    return highest(gap) > 0 and (Comparison("slt", a, b),)
 
 
 def at_most(a: Index, b: Index) -> Condition:

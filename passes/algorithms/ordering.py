@@ -193,7 +193,9 @@ def _summary(
         sweep.enter(step, at, 0, None)
         for touch in touches[at]:
             clocks = [sweep.known[pipe] for pipe in (touch.pipe, *touch.before)]
-            before = {p for p in _PIPES if any(clock[_SLOT[p]] >= _ENTRY for clock in clocks)}
+            before = {
+                p for clock in clocks for p, n in zip(_PIPES, clock, strict=True) if n >= _ENTRY
+            }
             entered.append((touch._replace(before=touch.before | before), at))
         sweep.leave(step, at)
     for flag in loop.drained if loop is not None else ():

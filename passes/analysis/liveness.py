@@ -10,9 +10,9 @@ from xdsl.dialects import func, memref, scf
 from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.diagnostics import CompileError
-from tileopt.dialects.effects import Borrows, HasEffects, Reserves, Retains, is_view, root_of
+from tileopt.dialects.effects import Borrows, HasEffects, Reserves, Retains, is_view, roots_of
 from tileopt.dialects.kernel import address_of, walk
-from tileopt.dialects.types import buffer_of, is_buffer
+from tileopt.dialects.types import buffer_of, derives, is_buffer, operands_of
 from tileopt.passes.algorithms.packing import Request, pack
 from tileopt.pto_isa.chips import Chip
 from tileopt.pto_isa.machine import Memory
@@ -47,13 +47,12 @@ class _Walk:
 
     def visit(self, op: Operation) -> None:
         self.step += 1
-        if isinstance(op, memref.AllocOp):
+        if type(op) is memref.AllocOp:
             buffer = buffer_of(op.memref)
             life = Lifetime([op], -1, self.step, buffer.bytes, buffer.memory, address_of(op))
             self.lifetimes[op.memref], self.depths[op.memref] = life, len(self.loops)
         elif not is_view(op):
-            retained = (_retained(value) for value in op.operands)
-            for root in map(root_of, filter(is_buffer, chain(op.operands, *retained))):
+            for root in chain(roots_of(op), *map(_retained, operands_of(op))):
                 self.use(root)
         if isinstance(op, HasEffects):
             self.pairs += [(self.step, *pair) for pair in op.in_place_pairs()]
@@ -80,13 +79,13 @@ class _Walk:
 
 def _retained(value: SSAValue) -> Sequence[SSAValue]:
     owner = value.owner
-    return owner.operands if isinstance(owner, Retains) and isinstance(owner, Operation) else ()
+    return roots_of(owner) if isinstance(owner, Retains) and isinstance(owner, Operation) else ()
 
 
 def require_traceable_buffers(kernel: func.FuncOp) -> None:
     """Refuse a buffer that is chosen at run time, since no analysis could tell which it is."""
     for op in walk(kernel)[1:]:
-        known = isinstance(op, memref.AllocOp | Borrows | Reserves) or is_view(op)
+        known = derives(type(op), (memref.AllocOp, Borrows, Reserves)) or is_view(op)
         if not known and any(map(is_buffer, op.results)):
             raise CompileError(
                 op,

@@ -10,10 +10,10 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from tileopt.dialects.diagnostics import CompileError
-from tileopt.dialects.effects import is_view, root_of
+from tileopt.dialects.effects import is_view, root_of, roots_of
 from tileopt.dialects.kernel import LEGAL, TARGET, walk
 from tileopt.dialects.tile import CopyOp
-from tileopt.dialects.types import Buffer, buffer_of, is_buffer
+from tileopt.dialects.types import Buffer, buffer_of, is_buffer, operands_of
 from tileopt.passes.algorithms.expr import divides
 from tileopt.passes.ascendc.lowering import Lowering
 from tileopt.passes.ascendc.moves import move
@@ -45,7 +45,7 @@ def convert(
             b.created[-1].attributes |= op.attributes
         elif (lower := lowering_of(op) or _SHARED.get(type(op))) is not None:
             lower(b, op)
-            b.used.update(map(root_of, filter(is_buffer, op.operands)))
+            b.used.update(roots_of(op))
             erase(op)
         elif not is_view(op):
             _keep(b, op)
@@ -95,7 +95,7 @@ def _overread(b: Lowering, ops: list[Operation]) -> set[Operation]:
 
 def _keep(b: Lowering, op: Operation) -> None:
     """An op of another dialect stays. Its tiles become flat buffers, so they must be whole."""
-    for position, operand in enumerate(op.operands):
+    for position, operand in enumerate(operands_of(op)):
         if operand in b.flat:
             op.operands[position] = b.flat[operand]
             b.used.add(operand)

@@ -12,9 +12,8 @@ from dataclasses import dataclass
 from xdsl.dialects import func, memref, scf
 from xdsl.ir import Block, Operation, SSAValue
 
-from tileopt.dialects.effects import Mode, accesses, is_view, root_of
+from tileopt.dialects.effects import Mode, accesses, is_view, root_of, roots_of
 from tileopt.dialects.kernel import address_of, walk
-from tileopt.dialects.types import is_buffer
 from tileopt.passes.builder import clone_before, redirect
 
 
@@ -32,10 +31,10 @@ def renew_buffers(kernel: func.FuncOp) -> None:
     for op in walk(kernel):
         if isinstance(op, memref.AllocOp) and address_of(op) is None:
             uses[op.memref] = []
-        if is_view(op):
+        if is_view(op) or not (roots := roots_of(op)):
             continue
         touched = list(accesses(op))
-        for root in dict.fromkeys(map(root_of, filter(is_buffer, op.operands))):
+        for root in roots:
             if root in uses:
                 own = [access for access in touched if root_of(access.buffer) is root]
                 reads = not own or any(Mode.READ in access.mode for access in own)

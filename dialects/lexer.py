@@ -1,0 +1,27 @@
+"""xDSL's lexer, with a short cut for the tokens that make up most of a file."""
+
+from __future__ import annotations
+
+import re
+
+from xdsl.utils.lexer import Span, Token
+from xdsl.utils.mlir_lexer import KIND_BY_PUNCTUATION_SPELLING, MLIRLexer, MLIRToken, MLIRTokenKind
+
+_NAME = r"(?:[0-9]+|[a-zA-Z$._-][a-zA-Z0-9$._-]*)"
+_COMMON = re.compile(
+    r"\s*+(?:(?P<PUNCTUATION>[:,()}\[\]<>=?])|(?P<BARE_IDENT>[a-zA-Z_][a-zA-Z0-9_$.]*)"
+    rf"|(?P<PERCENT_IDENT>%{_NAME})|(?P<EXCLAMATION_IDENT>!{_NAME})"
+    r"|(?P<INTEGER_LIT>(?!0x)[0-9]++(?!\.)))",
+    re.ASCII,
+)
+_KINDS: dict[str | None, MLIRTokenKind] = {kind.name: kind for kind in MLIRTokenKind}
+
+
+class Lexer(MLIRLexer):
+    def lex(self) -> MLIRToken:
+        if (match := _COMMON.match(self.input.content, self.pos)) is None:
+            return super().lex()
+        group = match.lastindex or 0
+        start, self.pos = match.span(group)
+        kind = _KINDS.get(match.lastgroup) or KIND_BY_PUNCTUATION_SPELLING[match[group]]
+        return Token(kind, Span(start, self.pos, self.input))
