@@ -76,6 +76,11 @@ class Flags:
             message = f"flag {flag.name} is set twice, since this call uses it too"
             raise Fault(message, [(flag.setter, "first set here")])
 
+    def hand_over(self, event: Event) -> None:
+        """A set and its wait, in the middle of the running call."""
+        self._hazards.learn(event[1], self._hazards.completed(event[0]))
+        self._hazards.tick += 1
+
     def barrier(self, pipe: Pipe | None) -> None:
         if pipe is None:
             self.require_progress()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,8 +22,9 @@ from tileopt.sim.scheduler import Steps, Task, run_all
 
 
 class Simulator:
-    def __init__(self, kernel: func.FuncOp):
-        self._kernel = kernel
+    def __init__(self, kernel: func.FuncOp, make_core: Callable[[Launch, int, int], Core] = Core):
+        """`make_core` lets a test run the same program on another model of the pipes."""
+        self._kernel, self._make_core = kernel, make_core
         with np.errstate(all="ignore"):
             self._program = Program(kernel)
         self._is_lowered = target_of(kernel) is not None
@@ -72,7 +73,7 @@ class Simulator:
 
     def _tasks(self, launch: Launch, rank: int) -> Iterator[Task]:
         for index in range(launch.cores):
-            core = Core(launch, rank, index)
+            core = self._make_core(launch, rank, index)
             yield Task(rank, index, core.timeline.name, self._steps(core))
 
     def _steps(self, core: Core) -> Steps:

@@ -106,8 +106,7 @@ def borrow_flag(core: Core, event: Event) -> None:
     if core.launch.concurrent:
         if (pipe := core.objects.get(TPipe)) is not None:
             core.flags.require_down(event, pipe.lowest_free(event))
-        core.hazards.learn(event[1], core.hazards.completed(event[0]))
-        core.hazards.tick += 1
+        core.flags.hand_over(event)
 
 
 def tensor_at(value: SSAValue) -> Callable[[Core, int], Tensor]:
