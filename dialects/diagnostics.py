@@ -33,13 +33,14 @@ class Location:
 Place = Operation | SSAValue | Location | None
 
 
-def _file_location(attr: Attribute) -> Location | None:
-    if isinstance(attr, FileLineColLoc):
+def file_location(attr: Attribute) -> Location | None:
+    """The first place in a file that a location names. Line 0 is how upstream names none."""
+    if isinstance(attr, FileLineColLoc) and attr.line.data:
         return Location(attr.filename.data, attr.line.data, attr.column.data)
     if isinstance(attr, FusedLoc) and isa(attr.locations, ArrayAttr[Attribute]):
-        return next(filter(None, map(_file_location, attr.locations.data)), None)
+        return next(filter(None, map(file_location, attr.locations.data)), None)
     if isinstance(attr, CallSiteLoc | NameLoc):
-        return next(filter(None, map(_file_location, attr.parameters)), None)
+        return next(filter(None, map(file_location, attr.parameters)), None)
     return None
 
 
@@ -49,7 +50,7 @@ def locate(place: Place) -> Location | None:
         owner = place.owner
         place = owner if isinstance(owner, Operation) else owner.parent_op()
     while isinstance(place, Operation):
-        place = _file_location(place.location) or place.parent_op()
+        place = file_location(place.location) or place.parent_op()
     return place
 
 

@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 
 from xdsl.utils.lexer import Span, Token
-from xdsl.utils.mlir_lexer import KIND_BY_PUNCTUATION_SPELLING, MLIRLexer, MLIRToken, MLIRTokenKind
+from xdsl.utils.mlir_lexer import (
+    KIND_BY_PUNCTUATION_SPELLING,
+    MLIRLexer,
+    MLIRToken,
+    MLIRTokenKind,
+    StringLiteral,
+)
 
 _NAME = r"(?:[0-9]+|[a-zA-Z$._-][a-zA-Z0-9$._-]*)"
 _COMMON = re.compile(
@@ -17,10 +24,19 @@ _COMMON = re.compile(
 _KINDS: dict[str | None, MLIRTokenKind] = {kind.name: kind for kind in MLIRTokenKind}
 
 
+def _as_text(token: MLIRToken) -> MLIRToken:
+    """xDSL takes a string with escaped UTF-8, which is how all printers write it, for bytes."""
+    if token.kind is MLIRTokenKind.BYTES_LIT:
+        with suppress(UnicodeDecodeError):
+            StringLiteral.from_span(token.span).bytes_contents.decode()
+            return Token(MLIRTokenKind.STRING_LIT, token.span)
+    return token
+
+
 class Lexer(MLIRLexer):
     def lex(self) -> MLIRToken:
         if (match := _COMMON.match(self.input.content, self.pos)) is None:
-            return super().lex()
+            return _as_text(super().lex())
         group = match.lastindex or 0
         start, self.pos = match.span(group)
         kind = _KINDS.get(match.lastgroup) or KIND_BY_PUNCTUATION_SPELLING[match[group]]

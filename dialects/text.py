@@ -9,16 +9,17 @@ from io import StringIO
 
 from xdsl.context import Context
 from xdsl.dialects import arith, builtin, func, memref, scf
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, UnknownLoc
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.parser import Parser
 from xdsl.parser.core import ForwardDeclaredValue, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from tileopt.dialects.ascendc import AscendC
-from tileopt.dialects.diagnostics import CompileError, Location, TileError
+from tileopt.dialects.diagnostics import CompileError, Location, TileError, file_location
+from tileopt.dialects.lexer import Lexer
+from tileopt.dialects.locations import LocationParser
 from tileopt.dialects.pto import PTO
 from tileopt.dialects.pto.files import refusal
 from tileopt.dialects.tile import Tile
@@ -59,15 +60,18 @@ def normalize(text: str) -> str:
     return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
 
 
-class _LocatingParser(Parser):
+class _LocatingParser(LocationParser):
     """Stamps each op with where it was written, and reports errors where they are."""
 
     def __init__(self, context: Context, text: str, file: str, first_line: int):
-        self._file = StringAttr(file)
+        # A path need not be valid Unicode, but what is printed must be.
+        self._file = StringAttr(file.encode(errors="replace").decode())
         self._first_line = first_line
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
         self._open: list[int] = []
         super().__init__(context, text, file)
+        self._parser_state.lexer = Lexer(self.lexer.input)
+        self._resume_from(0)
 
     def location(self, position: int) -> Location:
         line = bisect_right(self._line_starts, position) - 1
@@ -88,7 +92,7 @@ class _LocatingParser(Parser):
         if len(self._open) > MAX_NESTING:
             raise CompileError(self.innermost, f"ops nest more than {MAX_NESTING} deep")
         op = super().parse_operation()
-        if isinstance(op.location, UnknownLoc):
+        if file_location(op.location) is None:
             at = self.innermost
             op.location = FileLineColLoc(self._file, IntAttr(at.line), IntAttr(at.column))
         self._open.pop()
