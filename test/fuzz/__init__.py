@@ -1,0 +1,1 @@
+"""Fuzzers: random kernels for the passes, and mutated files for the parser."""
