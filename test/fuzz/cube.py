@@ -13,7 +13,7 @@ from support.kernels import DTYPES
 _LIMITS = {"small": 2, "large": 4096}
 """The magnitude of an operand, by role."""
 _BUDGETS = {"small": 2048, "large": 2**23}
-"""How much may be added to a sum. With one product more, it is still a "large" operand, or exact."""
+"""How much may be added to a sum. One product more leaves it a "large" operand, or exact."""
 _EXTENTS = [16, 32, 48, 1, 5, 17, 24, 40, 64]
 _HALVES = ("f16", "bf16")
 
