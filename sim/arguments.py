@@ -52,6 +52,9 @@ def bind(kernel: func.FuncOp, given: Sequence[Any], ranks: int | None) -> list[l
                 bound.append([_scalar(argument, value)] * (ranks or 1))
         except ValueError as error:
             raise SimulationError(kernel, f"{label(argument, position)} {error}") from None
+        except MemoryError:
+            message = f"{label(argument, position)} is too large to copy in this machine's memory"
+            raise SimulationError(kernel, message) from None
     return [[values[rank] for values in bound] for rank in range(ranks or 1)]
 
 

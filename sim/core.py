@@ -20,6 +20,7 @@ from tileopt.pto_isa.machine import Memory, Pipe, Unit
 from tileopt.sim.faults import Fault, UndefinedUse
 from tileopt.sim.flags import Flags
 from tileopt.sim.hazards import Hazards
+from tileopt.sim.limits import Budget
 from tileopt.sim.memory import UNATTRIBUTED, Data, Span, Storage, Tensor, merged_taint
 from tileopt.sim.numerics import NUMPY, Array, apply
 from tileopt.sim.ordering import Ordering
@@ -49,6 +50,7 @@ class Launch:
     ordering: Ordering
     trace: Trace | None = None
     _states: dict[type, Any] = field(default_factory=dict[type, Any])
+    budget: Budget = field(default_factory=Budget)
     sharing: Sharing = field(default_factory=Sharing)
     origins: dict[SSAValue, int] = field(default_factory=dict[SSAValue, int])
     """The number with which each buffer marks its undefined bytes."""

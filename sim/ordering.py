@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tileopt.sim.faults import Fault
+from tileopt.sim.limits import MAX_CLOCK_ENTRIES
 from tileopt.sim.numerics import Array
 
 NEVER = 2**31 - 1
@@ -72,6 +74,11 @@ class Ordering:
         last = self._waits[at.wait - 1] if at.wait else None
         if last and last.at.notifies == at.notifies and last[1:] == (words, compare, value):
             return at.wait
+        if (len(self._waits) + 1) * self._cores > MAX_CLOCK_ENTRIES:
+            raise Fault(
+                f"{len(self._waits) + 1} waits times {self._cores} cores is past the simulator's "
+                f"limit of {MAX_CLOCK_ENTRIES}"
+            )
         self._waits.append(_Wait(at, words, compare, value))
         return len(self._waits)
 

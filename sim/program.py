@@ -10,14 +10,13 @@ from inspect import isgeneratorfunction
 from types import TracebackType
 from typing import Any
 
-from xdsl.dialects import arith, func, scf
+from xdsl.dialects import arith, func, memref, scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from tileopt.dialects.diagnostics import SimulationError, describe
 from tileopt.dialects.scalars import is_scalar_op, is_scalar_type
 from tileopt.dialects.types import INDEX, constant_of
 from tileopt.sim import ascendc, buffers, c_api, pto, tile
-from tileopt.sim.faults import Fault
 from tileopt.sim.scalars import evaluator, from_number
 from tileopt.sim.scheduler import Steps
 
@@ -27,25 +26,26 @@ _MAX_LOOPS = 16
 """Python compiles at most 20 nested loops in one function."""
 
 
-def _steps(start: int, stop: int, step: int) -> range:
-    if step <= 0:
-        raise Fault(f"a loop's step must be positive, found {step}")
-    return range(start, stop, step)
-
-
 class Program:
     """The generated code holds no text of the kernel's: every name in it is made here."""
 
     def __init__(self, kernel: func.FuncOp):
         self._lines: list[tuple[str, Operation]] = []
         self._names: dict[SSAValue, str] = {}
-        self._globals: dict[str, Any] = {"steps": _steps}
+        self._globals: dict[str, Any] = {}
         self._blocking_ops = 0
+        self._counts = ["core.launch.cores * core.launch.ranks"]
+        """How often each level runs what it holds: the launch, and then each open loop."""
+        self._levels: dict[SSAValue, int] = {}
+        """How many of those levels a value may vary with, from the outermost on."""
+        self._control = 0
+        """The same for whether the current block runs, and how often."""
         block = kernel.body.block
         self._add(0, f"def kernel(core, {self._tuple(block.args)}):", kernel)
         self._block(block, 1, 0, ())
         exec(compile("\n".join(line for line, _ in self._lines), "<kernel>", "exec"), self._globals)
         self.run: Callable[..., Steps | None] = self._globals["kernel"]
+        self.can_block = self._blocking_ops > 0
 
     def op_at(self, traceback: TracebackType | None) -> Operation:
         """The op that was running when an exception was raised."""
@@ -77,12 +77,17 @@ class Program:
         return name
 
     def _block(self, block: Block, depth: int, loops: int, yielded: Sequence[SSAValue]) -> None:
+        control = self._control
         for op in block.ops:
+            is_pure = is_scalar_op(op) or isinstance(op, memref.DimOp)
+            level = self._level(op.operands) if is_pure else len(self._counts)
+            self._levels |= dict.fromkeys(op.results, level)
             if isinstance(op, scf.YieldOp | func.ReturnOp):
                 self._assign(depth, yielded, op.operands, op)
             elif isinstance(op, scf.ForOp):
                 self._loop(op, depth, loops)
             elif isinstance(op, scf.IfOp):
+                self._control = max(control, self._level([op.cond]))
                 for heading, region in zip(
                     (f"if {self._name(op.cond)}:", "else:"), op.regions, strict=True
                 ):
@@ -96,6 +101,10 @@ class Program:
             else:
                 target = "".join(f"{self._name(result)} = " for result in op.results)
                 self._add(depth, target + self._expression(op), op)
+            self._control = control
+
+    def _level(self, values: Iterable[SSAValue]) -> int:
+        return max((self._levels.get(value, 0) for value in values), default=0)
 
     def _loop(self, op: scf.ForOp, depth: int, loops: int) -> None:
         if loops == _MAX_LOOPS:
@@ -108,8 +117,17 @@ class Program:
             return
         counter, *carried = op.body.block.args
         self._assign(depth, carried, op.iter_args, op)
-        self._add(depth, f"for {self._name(counter)} in steps({self._tuple(op.operands[:3])}):", op)
+        # The levels that cannot change this loop's bounds multiply it, so a nest that is too long
+        # is refused on its first way in.
+        self._control = max(self._control, self._level(op.operands[:3]))
+        repeats = " * ".join(self._counts[self._control :]) or "1"
+        values, bounds = f"r{len(self._counts)}", self._tuple(op.operands[:3])
+        self._add(depth, f"{values} = core.launch.budget.loop({bounds}{repeats})", op)
+        self._add(depth, f"for {self._name(counter)} in {values}:", op)
+        self._counts.append(f"len({values})")
+        self._levels |= dict.fromkeys(op.body.block.args, len(self._counts))
         self._block(op.body.block, depth + 1, loops + 1, carried)
+        self._counts.pop()
         self._assign(depth, op.results, carried, op)
 
     def _expression(self, op: Operation) -> str:

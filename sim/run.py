@@ -14,6 +14,7 @@ from tileopt.sim.arguments import bind, contents
 from tileopt.sim.core import Core, Launch, Trace
 from tileopt.sim.faults import Fault, UndefinedUse
 from tileopt.sim.hazards import Race
+from tileopt.sim.limits import Budget, require_room
 from tileopt.sim.memory import UNATTRIBUTED, Tensor
 from tileopt.sim.numerics import Array
 from tileopt.sim.ordering import Ordering
@@ -38,6 +39,7 @@ class Simulator:
         cores: int | None = None,
         trace: Trace | None = None,
         ranks: int | None = None,
+        max_steps: int | None = None,
     ) -> dict[int, Array]:
         """What each array argument holds afterwards, by position. The given ones do not change.
 
@@ -59,6 +61,10 @@ class Simulator:
                 Ordering(len(bound) * cores),
                 trace,
             )
+            launch.budget = Budget(max_steps)
+            # Cores that never block run one after another.
+            resident = min(cores, launch.chip.cores[launch.unit]) * launch.ranks
+            require_room(kernel, resident if self._program.can_block else 1)
             try:
                 tasks = [self._tasks(launch, rank) for rank in range(launch.ranks)]
                 run_all(tasks, launch.chip.cores[launch.unit])

@@ -11,6 +11,7 @@ import numpy as np
 
 from tileopt.dialects.diagnostics import Place, name_of
 from tileopt.sim.faults import Fault
+from tileopt.sim.limits import MAX_GM_ACCESSES
 from tileopt.sim.memory import Storage
 from tileopt.sim.numerics import Array
 from tileopt.sim.ordering import Ordering
@@ -49,8 +50,12 @@ class _Runs:
 class Sharing:
     def __init__(self) -> None:
         self._uses: dict[Storage, dict[Kind, list[Use]]] = {}
+        self._count = 0
 
     def record(self, use: Use) -> None:
+        self._count += 1
+        if self._count > MAX_GM_ACCESSES:
+            raise Fault(f"the run is past the simulator's limit of {MAX_GM_ACCESSES} gm accesses")
         if use.span.end > use.span.address:
             self._uses.setdefault(use.span.tensor.storage, {}).setdefault(use.kind, []).append(use)
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -96,12 +97,32 @@ def test_views_are_updated_in_place(scale):
     assert (wide[:, 1] == 2 * x[::-1]).all() and not wide[:, 0].any()
 
 
+@pytest.mark.parametrize("given", [ml_dtypes.bfloat16, np.uint16, ">u2", "V2"])
+def test_bf16_comes_back_as_it_went_in(given):
+    def held(values):
+        bits = values.astype(ml_dtypes.bfloat16).view(np.uint16)
+        return bits.astype(given) if given == ">u2" else bits.view(given)
+
+    x, y = map(held, arrays())
+    tileopt.compile(SCALE.replace("f32", "bf16"), cores=2)(x, 2, y)
+    assert y.tobytes() == held(2 * arrays()[0]).tobytes()
+
+
+def test_arrays_in_fortran_order_are_read_and_written():
+    x = np.asfortranarray(np.arange(15).reshape(3, 5), ">f2")
+    y = np.zeros((3, 5), np.float16, order="F")
+    tileopt.compile(Path(__file__).parents[1] / "examples/add.mlir", cores=1)(x, x[::-1], y)
+    assert (y == x + x[::-1]).all()
+
+
 def test_wrong_arguments(scale):
     x, y = arrays()
     cases = {
         "takes 3 arguments": (x, y),
         "argument 0 .* found list": (list(x), 2, y),
         "argument 0 .* found 100xfloat64": (x.astype(float), 2, y),
+        "argument 0 .* found 100xobject": (x.astype(object), 2, y),
+        "argument 0 .* found 10x10xfloat32": (x.reshape(10, 10), 2, y),
         "argument 1 .* found an array": (x, x, y),
         "argument 1 .* found '2'": (x, "2", y),
         "argument 1 .* found None": (x, None, y),

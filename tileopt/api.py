@@ -19,6 +19,7 @@ from tileopt.dialects.text import normalize, to_text
 from tileopt.emit.file import translate
 from tileopt.program import Source
 from tileopt.sim.arguments import require_ranks
+from tileopt.sim.limits import require_steps
 from tileopt.sim.run import Simulator
 
 
@@ -61,13 +62,15 @@ class Kernel:
         module = self._module.clone()
         return program.simulator(module, program.select(module, self._source, self.name))
 
-    def __call__(self, *arguments: Any) -> None:
+    def __call__(self, *arguments: Any, max_steps: int | None = None) -> None:
         """Simulate the kernel: a NumPy array for each memref, and a number for each scalar.
 
         The arrays that it writes are updated in place. After a `SimulationError` none has changed.
+        `max_steps` bounds the loop iterations of all cores together, in place of 100 million.
         """
+        require_steps(max_steps)
         with self._source.quoted():
-            results = self._simulator.run(arguments, ranks=self._ranks)
+            results = self._simulator.run(arguments, ranks=self._ranks, max_steps=max_steps)
             changed = [i for i, result in results.items() if _differs(result, arguments[i])]
             for i in changed:
                 if not arguments[i].flags.writeable:

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Sequence
 from functools import partial
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -19,17 +20,37 @@ from tileopt import program
 from tileopt.dialects.diagnostics import SimulationError
 from tileopt.dialects.types import is_buffer
 from tileopt.sim.arguments import label, require_count, require_ranks
+from tileopt.sim.limits import MAX_STEPS, require_steps
 from tileopt.tools.shell import UsageError, make_parser, read_source, run_command, write_output
 
 
 def _array(word: str) -> Any:
     with Path(word).open("rb") as file:
         try:
-            return np.lib.format.read_array(file, allow_pickle=False)
+            return _read_npy(file)
         except Exception as error:
             # NumPy's reader raises errors of many kinds for a damaged header.
-            reason = "pickled arrays are refused" if "pickle" in str(error) else str(error)
+            reason = " ".join(str(error).split())[:200]
             raise ValueError(f"cannot be read from {word} as a .npy file: {reason}") from None
+
+
+def _read_npy(file: io.BufferedReader) -> Any:
+    """NumPy's own reader allocates what the header claims. This takes only what the file holds."""
+    if file.peek(2).startswith(b"PK"):
+        raise ValueError("it is an archive, such as .npz; save each array with numpy.save")
+    npy = np.lib.format
+    major, _ = npy.read_magic(file)
+    stream = io.BytesIO(data := file.read())
+    read_header = npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0
+    shape, is_fortran, dtype = read_header(stream)
+    if dtype.hasobject:
+        raise ValueError("pickled arrays are refused")
+    claimed, held = prod(shape) * dtype.itemsize, len(data) - stream.tell()
+    if claimed != held:
+        raise ValueError(
+            f"its header gives {shape} of {dtype}, or {claimed} bytes, but {held} follow"
+        )
+    return np.ndarray(shape, dtype, data, stream.tell(), order="F" if is_fortran else "C")
 
 
 def _literal(word: str) -> int | float:
@@ -53,6 +74,7 @@ def _argument(kernel: func.FuncOp, argument: SSAValue, position: int, word: str)
 def _main(options: argparse.Namespace) -> int:
     try:
         require_ranks(options.ranks)
+        require_steps(options.max_steps)
     except ValueError as error:
         raise UsageError(str(error)) from None
     source = read_source(options.input)
@@ -70,7 +92,9 @@ def _main(options: argparse.Namespace) -> int:
             raise UsageError(error.message) from None
         pairs = enumerate(zip(kernel.body.block.args, words, strict=True))
         arguments = [_argument(kernel, argument, i, word) for i, (argument, word) in pairs]
-        results = program.simulator(module, kernel).run(arguments, ranks=options.ranks)
+        results = program.simulator(module, kernel).run(
+            arguments, ranks=options.ranks, max_steps=options.max_steps
+        )
     if options.output:
         archive = io.BytesIO()
         arrays: dict[str, Any] = {f"arg{position}": array for position, array in results.items()}
@@ -87,6 +111,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("-o", dest="output", metavar="FILE", help="a .npz for every memref afterwards: arg0, ...")
     add("--kernel", metavar="NAME", help="which kernel to run, if there are several")
     add("--ranks", type=int, metavar="N", help="run on N devices; arrays gain a leading rank axis")
+    add("--max-steps", type=int, metavar="N", help=f"loop iterations in all (default: {MAX_STEPS})")
     # argparse takes only plain decimals for negative numbers, and would read -1e-5 as an option.
     negative = re.compile(r"-(\.?\d|inf|nan)", re.I)
     parser._negative_number_matcher = negative  # pyright: ignore[reportPrivateUsage]

@@ -206,7 +206,7 @@ def test_polling_in_vain_ends(monkeypatch):
     monkeypatch.setattr(scheduler, "MAX_POLLS", 100)
     _, y, _ = run(None, on(0, *polling(3), "scf.if %seen {", put("y", "x"), "}"))
     assert not y.any()
-    fails(None, "keeps testing for signal 0", on(0, *polling(2**40, ERROR + NOTE)))
+    fails(None, "keeps testing for signal 0", on(0, *polling(10**6, ERROR + NOTE)))
 
 
 def test_a_wait_in_deeply_nested_loops():

@@ -173,6 +173,44 @@ def test_truncated_array(fails, length):
     fails(1, "argument 0 (%x) cannot be read from x.npy")
 
 
+@pytest.mark.parametrize(
+    ("shape", "message"),
+    [
+        ((2**40, 16), f"of float32, or {2**46} bytes, but 192 follow"),
+        ((2, 16), "(2, 16) of float32, or 128 bytes, but 192 follow"),
+        ((-3, -16), "negative dimensions"),
+    ],
+)
+def test_header_that_does_not_match_its_data(fails, shape, message):
+    with Path("x.npy").open("wb") as file:
+        header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        file.write(X.astype("<f4").tobytes())
+    fails(1, message)
+
+
+@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
+def test_each_version_of_the_format(version):
+    with Path("x.npy").open("wb") as file:
+        np.lib.format.write_array(file, np.asfortranarray(X, ">f4"), version)
+    assert main(CALL) == 0
+    assert (output()["arg2"] == padded(7)).all()
+
+
+def test_archive_for_an_array(fails):
+    np.savez("x.npz", X)
+    fails(1, "it is an archive", ["k.mlir", "x.npz", *CALL[2:]])
+
+
+def test_step_limit(fails):
+    loop = "  %c9 = arith.constant 9 : index\n  scf.for %i = %c0 to %c9 step %c9 {}\n"
+    text = Path("k.mlir").read_text().replace("  func.return", f"{loop}  func.return")
+    Path("k.mlir").write_text(text.replace("  func.return", loop.split("\n")[1] + "\nfunc.return"))
+    fails(1, "k.mlir:10:3: error: this loop has 1 iteration", [*CALL, "--max-steps", "1"])
+    fails(2, "the step limit must be from 1", [*CALL, "--max-steps", "0"])
+    assert main([*CALL, "--max-steps", "2"]) == 0
+
+
 def test_fault_in_the_kernel(fails):
     errors = fails(1, "k.mlir:7:3: error: race between cores", [*CALL, "--cores", "2"])
     assert "\n  tile.copy %t to %y[%c0, %c0] : !tile, !gm\n  ^\n" in errors
