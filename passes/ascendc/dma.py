@@ -71,8 +71,6 @@ def load(b: Lowering, op: CopyOp) -> None:
     if b.holds_nothing(op.dst) and not (rows.add_axis and rows.axes):
         tile = replace(tile, slack=True)
     pad = 0 if op.pad is None else b.scalar(op.pad, tile.dtype)
-    if tile.dtype.bits == 64 and pad != 0:
-        raise b.refuse("a pad other than zero is not supported for 64-bit types")
     merges = window.is_whole is True and merged_rows(tile, rows.arrange(b.gm_view(window.whole)))
     with writable(b, tile, (merges[0] if merges else tile).whole_blocks) as ub:
         for is_whole in b.branch(window.is_whole):
@@ -86,7 +84,18 @@ def load(b: Lowering, op: CopyOp) -> None:
                     _transfer(b, *merged_rows(part, gm), load=True)
                     continue
                 left = part.offset % part.dtype.block
-                _transfer(b, _from(part, -left), gm, load=True, left=left, pad=pad)
+                _load_padded(b, _from(part, -left), gm, left, pad)
+
+
+def _load_padded(b: Lowering, ub: View, gm: View, left: Index, pad: ScalarValue) -> None:
+    """A copy pads 64-bit elements only with zero, so the scalar unit writes any other pad."""
+    by_hand = ub.dtype.bits == 64 and pad != 0
+    _transfer(b, ub, gm, load=True, left=left, pad=0 if by_hand else pad)
+    if by_hand:
+        block, end = ub.dtype.block, left + gm.cols
+        for start, count in ((0, left), (end, -end % block)):
+            for _ in b.when(all_of(less(0, gm.cols), less(0, count))):
+                fill(b, replace(ub.narrow(-1, start, count), slack=False), pad)
 
 
 def store(b: Lowering, op: CopyOp) -> None:

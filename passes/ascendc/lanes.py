@@ -13,6 +13,14 @@ from tileopt.passes.ascendc.view import View, squeeze
 from tileopt.pto_isa.machine import MAX_REPEAT
 
 
+def _as_rows(views: Sequence[View]) -> list[View]:
+    """Aligned views with as few axes as they can share. Rows of one element stay rows."""
+    merged = squeeze(*views)
+    if all(view.strides[-1] == 1 for view in merged):
+        return merged
+    return [replace(v, shape=(*v.shape, 1), strides=(*v.strides, 1)) for v in merged]
+
+
 def _with_padding(views: Sequence[View]) -> list[View]:
     """The views, with rows merged across their padding where the first one owns that padding."""
     first = views[0]
@@ -28,7 +36,7 @@ def _with_padding(views: Sequence[View]) -> list[View]:
 
 def runs(b: Lowering, *views: View) -> Iterator[list[View]]:
     """Contiguous runs that together cover aligned views of one shape. The first is written."""
-    merged = _with_padding(squeeze(*views))
+    merged = _with_padding(_as_rows(views))
     for point in b.loops(merged[0].shape[:-1]):
         yield [view.at(point) for view in merged]
 
@@ -39,7 +47,7 @@ def lanewise(b: Lowering, name: str, *views: View, **settings: Setting) -> None:
     One count-form call does a contiguous view. Otherwise each row is a repeat, or a call of its
     own where that takes fewer calls or the pitch is too large for the repeat stride.
     """
-    merged = _with_padding(squeeze(*views))
+    merged = _with_padding(_as_rows(views))
     if b.TAKES_ROWS:
         b.call(name, *merged, **settings)
         return

@@ -55,6 +55,11 @@ class Lowering(Builder):
             and address_of(alloc) is None
         )
 
+    def may_share(self, first: View, second: View) -> bool:
+        """Whether the buffers of two views may have bytes in common."""
+        buffers = {first.buffer, second.buffer}
+        return len(buffers) == 1 or buffers <= {self.flat.get(root) for root in self.aliased}
+
     def view(self, tile: SSAValue) -> View:
         """The view of a UB tile."""
         window = self.window(tile)

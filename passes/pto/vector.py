@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from xdsl.dialects import arith
@@ -87,7 +88,7 @@ def _reciprocal(b: PtoLowering, dst: View, src: View) -> None:
         with writable(b, out, fits=False) as fresh:
             b.emit("trecip", [x], fresh)
 
-    if dst.buffer is src.buffer:
+    if b.may_share(dst, src):
         _strips(b, dst, src, through_a_copy)
     else:
         _lanewise("trecip")(b, dst, src)
@@ -142,7 +143,13 @@ def _gather(b: PtoLowering, dst: View, src: View, offsets: View, base: Index, co
         start = base if isinstance(base, int) else b.result(arith.IndexCastOp(b.value(base), i32))
         b.call("adds", tmp, offsets.retyped(I32), scalar=start, count=count)
         b.call("shift_right", indices, tmp, scalar=word.size // 2)
-        b.emit("tgather", [table, indices, tmp], run(dst, count).retyped(word))
+        with _apart(b, run(dst, count).retyped(word), table) as out:
+            b.emit("tgather", [table, indices, tmp], out)
+
+
+def _apart(b: PtoLowering, dst: View, table: View) -> AbstractContextManager[View]:
+    """A gather's table reaches to the end of its buffer, and its result may not overlap that."""
+    return writable(b, replace(dst, slack=False), not b.may_share(dst, table))
 
 
 def _gather_mask(b: PtoLowering, op: ComputeOp) -> None:
@@ -179,7 +186,8 @@ def _select(
 
 def _gather_blocks(b: PtoLowering, dst: View, src: View, offsets: View, repeat: Index) -> None:
     table = run(src, buffer_of(src.buffer).bytes // src.dtype.size - src.offset)
-    b.emit("tgatherb", [table, run(offsets, repeat * 8)], run(dst, repeat * dst.dtype.lanes))
+    with _apart(b, run(dst, repeat * dst.dtype.lanes), table) as out:
+        b.emit("tgatherb", [table, run(offsets, repeat * 8)], out)
 
 
 _SAME_NAME = "add adds sub mul muls div max maxs min mins exp abs sqrt rsqrt relu axpy not"
