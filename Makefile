@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint docs clean
+.PHONY: demo test fuzz lint docs clean
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -19,6 +19,15 @@ test: $(READY)
 	$(BIN)/python -m compileall -q dialects emit passes pto_isa sim tileopt tools
 	$(BIN)/lit --succinct test
 	$(BIN)/pytest --quiet --numprocesses auto
+
+# PROGRAMS must pass on each target. With DURATION, programs run for that many seconds instead.
+PROGRAMS ?= 200
+FILES ?= 2000
+JOBS ?= 2
+SEED ?= 0
+fuzz: $(READY)
+	PYTHONPATH=test $(BIN)/python -m fuzz --programs $(PROGRAMS) $(if $(DURATION),--seconds $(DURATION)) \
+		--files $(FILES) --jobs $(JOBS) --seed $(SEED)
 
 lint: $(READY)
 	$(BIN)/ruff check .

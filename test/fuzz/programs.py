@@ -25,8 +25,12 @@ def _carried(w):
     values = []
     if (tiles := [t for t in w.tiles() if not t.role]) and w.row.chance(0.3):
         first = w.row.among(tiles)
-        others = [t for t in tiles if t.type == first.type and t.name != first.name]
+        # Tiles that have been carried keep their partners, since no loop may allocate one of them.
+        group = w.partners.get(first.name)
+        others = [t for t in tiles if t.type == first.type and w.partners.get(t.name) == group]
+        others = [t for t in others if t.name != first.name] or ([first] if group else [])
         second = w.row.among(others) if others else w.fill(w.keep(w.tile(first.shape, first.dtype)))
+        w.partners |= dict.fromkeys([first.name, second.name], group or first.name)
         values += [first, second]
     if w.tiles() and w.row.chance(0.3):
         values.append(w.scalar(w.dtype()))
@@ -37,7 +41,9 @@ def _carried(w):
 
 def _like(w, values):
     """New names for what is carried."""
-    return [w.known(w.name(v.type, v.shape, v.dtype, v.space), high=3) for v in values]
+    names = [w.known(w.name(v.type, v.shape, v.dtype, v.space), high=3) for v in values]
+    w.partners |= {v.name: w.partners[values[0].name] for v in names if v.space}
+    return names
 
 
 def _adopt(w, values):

@@ -184,7 +184,17 @@ def sort(w, name, dtype):
     w.observe(out)
 
 
+def interpolate(w, name, dtype):
+    rows, terms, blocks = (w.row.between(1, n) for n in (3, 3, 9))
+    table, per_block = w.operand((w.row.between(1, 4), 32), dtype), w.row.chance(0.5)
+    offsets = _picks(w, (rows, terms, blocks), prod(table.shape) // 16, 32)
+    weights = w.operand((rows, terms, blocks)[: 2 + per_block], dtype)
+    out = w.operand((rows, blocks * 16), dtype, written=True)
+    w.op(name, table, offsets, weights, out=out, options="per_block" * per_block)
+
+
 WRITERS = {
+    "bilinear_interpolation": interpolate,
     **{name: elementwise for name, spec in SPECS.items() if spec.elementwise},
     **{name: reduce for name in SPECS if name.startswith("reduce_")},
     **{name: reduce_groups for name in SPECS if "_reduce_" in name},
@@ -203,6 +213,8 @@ def compute(w):
     if w.row.chance(0.7):
         names = [name for name in names if held in _types(name)]
     name = w.row.pick(names)
+    if name == "bilinear_interpolation" and not w.row.chance(0.3):
+        name = "add"  # PTO refuses it, and a refused program tests nothing there.
     WRITERS[name](w, name, held if held in _types(name) else w.dtype(_types(name)))
 
 

@@ -58,6 +58,8 @@ class Writer(Case):
         """How deep the current block lies, and how often it runs at most."""
         self.spent = {}
         """By accumulator: the magnitude that products may have added to it."""
+        self.partners = {}
+        """By carried tile: a name that it shares with those that may take its place."""
         self.bounds = {}
         """By position: the relative error allowed in an argument. The others are exact."""
         self.cores = self.row.weighted({1: 6, 2: 1, 3: 1})

@@ -1,14 +1,43 @@
+"""A seeded sample of what `make fuzz` runs, and checks that the fuzzer can tell a fault."""
+
 import numpy as np
 import pytest
+from fuzz import oracle, report, search, vector
+from xdsl.dialects.builtin import UnitAttr
 
-import tileopt
-from support.kernels import check
-from support.programs import Program
+from tileopt.dialects.kernel import SYNCHRONIZED
+from tileopt.dialects.tile import COMPUTE_OPS
+from tileopt.passes import pipelines
+
+BATCHES, EACH = 10, 10
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(BATCHES))
 def test_lowered_equals_tile_level(seed):
-    case = Program(seed).case
-    results = [x.copy() if isinstance(x, np.ndarray) else x for x in case.arguments]
-    tileopt.compile(case.source, target=None)(*results)
-    check(case.source, case.arguments, {1: results[1], 2: results[2]})
+    tally = search.search(EACH, seed)
+    assert not tally.failures, str(tally.failures[0])
+    assert tally.passed >= EACH - 1, report.summary(tally)
+
+
+def test_every_compute_op_has_a_writer():
+    assert {*vector.WRITERS, "mma"} == {op.spec.name for op in COMPUTE_OPS.values()}
+
+
+def test_a_fault_is_found_and_shrunk(monkeypatch, tmp_path):
+    """Without its flags, a load and a store of one tile race."""
+    monkeypatch.setattr(pipelines.InsertSync, "run", forget_sync)
+    monkeypatch.setattr(search, "TARGETS", ["c-api"])
+    [failure] = search.search(5, 0).failures
+    assert "race" in failure.verdict.cause
+    assert failure.source.count("\n") <= 12
+    assert failure.source in report.save(failure, tmp_path).read_text()
+
+
+def forget_sync(self, kernel):
+    kernel.attributes[SYNCHRONIZED] = UnitAttr()
+
+
+def test_one_wrong_bit_is_a_difference():
+    want = np.array([1, 0, np.nan, np.inf], np.float16)
+    assert not oracle.differences(np.array([1, -0.0, -np.nan, np.inf], np.float16), want).any()
+    assert oracle.differences((want.view(np.uint16) ^ 1).view(np.float16), want).sum() == 3

@@ -1,0 +1,40 @@
+"""Faults that random programs found, each with its right value."""
+
+import numpy as np
+import pytest
+
+from support.kernels import Case, random
+
+
+@pytest.mark.parametrize("cols", [1, 2])
+def test_rows_of_bytes_that_are_one_16_bit_lane(cols):
+    case, x = Case(), random((9, 32), "i8")
+    tile = case.load(x)
+    case.op("fill", case.constant(7, "i8"), out=case.view(tile, [0, 0], [9, cols]))
+    narrow = case.load(x[:, :2].copy())
+    case.expect(case.op("bitwise_not", narrow, out=narrow), ~x[:, :2])
+    case.expect(tile, np.where(np.arange(32) < cols, 7, x))
+    case.check()
+
+
+def test_gathers_within_one_tile():
+    case, x = Case(), random((4, 64), "f32")
+    tile, want = case.load(x), x.copy()
+    case.copy(case.view(tile, [0, 3], [1, 21]), case.view(tile, [1, 0], [1, 21]))
+    want[1, :21] = x[0, 3:24]
+    offsets = case.load(np.arange(8, dtype=np.uint32)[None, ::-1] * 32)
+    first, last = (case.view(tile, [row, 0], [1, 64]) for row in (0, 3))
+    case.op("gatherb", first, offsets, out=last)
+    want[3] = x[0].reshape(8, 8)[::-1].ravel()
+    case.expect(tile, want)
+    case.check()
+
+
+@pytest.mark.parametrize("start", [-5, -1, 3, 20])
+def test_a_64_bit_load_is_padded(start):
+    case, x = Case(), random((2, 6), "i64")
+    origin, pad = [0, case.argument(start, "index")], case.argument(-(2**40), "i64")
+    tile = case.copy(case.argument(x), case.tile((3, 9), "i64"), origin, options=f"pad {pad}")
+    padded = np.pad(x, [(0, 1), (5, 30)], constant_values=-(2**40))
+    case.expect(tile, padded[:, start + 5 : start + 14])
+    case.check()
