@@ -1,0 +1,221 @@
+"""The project's own files, and seeded ways to damage them."""
+
+import re
+from functools import cache
+from random import Random
+
+from support import ROOT
+from tileopt import program
+from tileopt.dialects.diagnostics import TileError
+from tileopt.dialects.kernel import TARGETS
+from tileopt.dialects.text import to_text
+
+_VALUE = r"%[\w$.-]+"
+_FUNCTION = re.compile(r'(?ms)^  "?func\.func[^\n]*\{\n.*?^  \}[^\n]*\n')
+_STRUCTURE = re.compile(r'\{$|^\s*([}^]|"?(scf\.(yield|condition)|func\.return))')
+
+
+@cache
+def pieces():
+    """Each part of each file without its comments, and for an example each target too."""
+    found = []
+    for folder in ("test", "examples", "docs"):
+        for path in sorted((ROOT / folder).rglob("*")):
+            if path.suffix not in (".mlir", ".pto") or "Output" in path.parts:
+                continue
+            for part in re.split(r"(?m)^// -----$", path.read_text(errors="replace")):
+                text = re.sub(r"(?m)^\s*(//.*)?\n", "", part)
+                targets = (None, *TARGETS) if folder == "examples" else (None,)
+                found += [(text, target) for target in targets if text]
+    return found
+
+
+@cache
+def _printed(text, target):
+    """A piece in custom and in generic form, with one op a line. None if it is refused."""
+    try:
+        module = program.load(program.Source("piece.mlir", text))
+        if target is not None:
+            program.lower(module, target)
+    except TileError:
+        return None
+    return to_text(module), to_text(module, generic=True)
+
+
+def _excerpt(text, rng):
+    """One function of printed IR, cut down to a few ops and what they need."""
+    if functions := _FUNCTION.findall(text):
+        (kept,) = rng.choices(functions, map(len, functions))
+        text = _FUNCTION.sub(lambda match: match[0] * (match[0] == kept), text)
+    lines = text.splitlines(keepends=True)
+    ops = [n for n, line in enumerate(lines) if not re.search(r"constant|alloc\b|\{$|^\s*}", line)]
+    chosen = rng.sample(ops, min(len(ops), rng.choice((1, 2, 2, 4))))
+    needed, kept = set(), []
+    for n, line in reversed(list(enumerate(lines))):
+        defined = re.findall(_VALUE, line.partition(" = ")[0]) if line.lstrip()[:1] == "%" else ()
+        if n in chosen or _STRUCTURE.search(line) or needed.intersection(defined):
+            needed.update(re.findall(_VALUE, line))
+            kept.append(line)
+    return "".join(reversed(kept))
+
+
+@cache
+def _weights():
+    """Long pieces hold many ops but are slow as a whole, so they are mostly used in excerpts."""
+    sizes = [len(text) for text, _ in pieces()]
+    return sizes, [1 / max(size, 500) for size in sizes]
+
+
+def original(rng):
+    for_excerpt, as_written = _weights()
+    if rng.random() < 0.15:
+        return rng.choices(pieces(), as_written)[0][0]
+    while (forms := _printed(*rng.choices(pieces(), for_excerpt)[0])) is None:
+        pass
+    return _excerpt(forms[rng.random() < 0.3], rng)
+
+
+_NUMBERS = [
+    *(0, 0, 1, 1, 2, 3, 7, 15, 17, 33, -1, -8, 10**30, "0x7fc00000", "1.0e999", "9" * 5000),
+    *(2**bits + step for bits in (8, 12, 16, 24, 31, 32, 62, 63, 64) for step in (-1, 0)),
+    *(-(2**31), -(2**63)),
+]
+_ELEMENTS = "f16 f32 bf16 i8 i16 i32 ui8 ui16 ui32 i4 i1 i64 index f64 si32 i0 i99999999999".split()  # noqa: SIM905
+_TYPES = [
+    *("index", "i1", "i32", "f32", "none", "() -> ()", "tuple<>", "tensor<4xf32>", "vector<4xi32>"),
+    *("memref<f32>", "memref<*xf16>", "memref<?x0xf16>", "memref<8xf32, 1>", "complex<f32>"),
+]
+_ATTRIBUTES = [
+    *("unit", "true", '""', '"\\ff"', "[]", "[1, [2]]", "{}", "-1", "1.5", "i32", "@f", "1 : i1"),
+    *("array<i32>", "array<i64: 1, -1>", "array<f32: 1.0>", "affine_map<(d0) -> (d0 mod 0)>"),
+    *("dense<1> : tensor<99999x99999x99999xi8>", "dense<1> : vector<4xi32>", "loc(unknown)"),
+]
+_BYTES = [*(bytes([n]) for n in b'\0\t\n\r "\\%#!^@<>(){}[]:,=?x-.0\x80\xff'), "中".encode()]
+
+_DIALECT = r"(?:tile|ascendc|pto|arith|memref|scf|func)\."
+_KINDS = {
+    "value": rf"{_VALUE}(?![\w$.-]|:| =)",
+    "number": r"(?:(?<![\w%.#$-])|(?<=[\d?]x))(?:-?\d+(?:\.\d+(?:e[+-]?\d+)?)?|\?)",
+    "element": r"(?:\b|(?<=x))(?:b?f\d\d|u?i\d+|index)\b",
+    "type": r"(?:memref|![\w.]+)<(?:[^<>\n]|<[^<>\n]*>)*>|![\w.]+|(?<= )(?:f\d\d|i\d+|index)\b",
+    "op": rf"(?<![#!\w{{]){_DIALECT}[\w.]+(?![\w.}}]| =)",
+    "attribute": rf'(?<=\w = )(?!"?{_DIALECT}|memref)'
+    r'(?:"[^"\n]*"|[#\w.]+<[^<>\n]*>|\[[^\]\n]*\]|[\w.+-]+(?: : \w+)?)',
+    "entry": r'(?<=[{ ])[\w.]+ = (?:"[^"\n]*"|[#\w.]+<[^<>\n]*>|[^,>})\n]+)(?:, )?',
+    "word": r'(?<=[<" ])[A-Za-z]\w*(?=[>", ])',
+    "axis": r"(?:\d+|\?)x",
+    "item": rf", (?:{_VALUE}|\w+)",
+    "token": r"[%#!@^]?[\w.$]+|\S",
+    "line": r"(?m)^.*\n",
+    "statement": r"(?m)^ +[^\s}].*[^{\n]\n",
+}
+_ODD = {"number": _NUMBERS, "element": _ELEMENTS, "type": _TYPES, "attribute": _ATTRIBUTES}
+
+
+@cache
+def _seen(kind):
+    """Every spelling of a kind in the corpus."""
+    return sorted({word for text, _ in pieces() for word in re.findall(_KINDS[kind], text)})
+
+
+def _other(kind, old, text, rng):
+    """Something else of the same kind: an odd one, one from this file, or one from any."""
+    roll = rng.random()
+    if kind in _ODD and roll < (0.75 if kind in ("number", "element") else 0.35):
+        return str(rng.choice(_ODD[kind]))
+    if kind == "op":
+        family = [name for name in _seen(kind) if name[:3] == old[:3]]
+        return rng.choice(family if family and roll < 0.9 else _seen(kind))
+    if kind == "value":
+        return rng.choice(re.findall(_VALUE, text.rpartition("\n")[0]) or [old])
+    near = [word for word in re.findall(_KINDS[kind], text) if word != old]
+    return rng.choice(near if near and roll < 0.7 else _seen(kind))
+
+
+def _edit(kind, how):
+    def apply(text, rng):
+        if not (matches := list(re.finditer(_KINDS[kind], text))):
+            return text
+        match = rng.choice(matches)
+        old, before, after = match[0], text[: match.start()], text[match.end() :]
+        if how in ("delete", "double", "repeat"):
+            return before + old * {"delete": 0, "double": 2, "repeat": 200}[how] + after
+        new = _other(kind, old, before if kind == "value" else text, rng)
+        if how == "everywhere":
+            return re.sub(_KINDS[kind], lambda each: new if each[0] == old else each[0], text)
+        return before + new + old * (how == "insert") + after
+
+    return apply
+
+
+def _within_type(kind, how):
+    """Changes a type wherever it is written, so that the file still parses."""
+
+    def apply(text, rng):
+        types = [found for found in re.findall(_KINDS["type"], text) if "<" in found]
+        old = rng.choice(types or [""])
+        return text.replace(old, _edit(kind, how)(old, rng))
+
+    return apply
+
+
+def _operand(text, rng):
+    """Drops or repeats the last operand of an op in generic form, together with its type."""
+    pattern = rf"({_VALUE})(\)[^\n]* : \((?:[^\n]*, )??)({_KINDS['type']})(?=\) ->)"
+    if not (matches := list(re.finditer(pattern, text))):
+        return text
+    match = rng.choice(matches)
+    value, middle, kind = match.groups()
+    before, after = text[: match.start()], text[match.end() :]
+    if rng.random() < 0.5:
+        return f"{before}{value}, {value}{middle}{kind}, {kind}{after}"
+    return before.removesuffix(", ") + middle.removesuffix(", ") + after
+
+
+_EDITS = {
+    _edit("number", "replace"): 14,
+    _edit("number", "everywhere"): 20,
+    _edit("element", "everywhere"): 10,
+    _edit("type", "everywhere"): 8,
+    _edit("word", "everywhere"): 3,
+    _edit("value", "replace"): 8,
+    _edit("op", "replace"): 6,
+    _edit("attribute", "replace"): 8,
+    _edit("entry", "delete"): 4,
+    _edit("entry", "insert"): 2,
+    _edit("axis", "everywhere"): 2,
+    _within_type("number", "replace"): 8,
+    _within_type("element", "replace"): 3,
+    _within_type("word", "replace"): 3,
+    _within_type("axis", "delete"): 2,
+    _within_type("axis", "double"): 2,
+    _operand: 6,
+    **{_edit("statement", how): 2 for how in ("delete", "double", "insert")},
+    **{
+        _edit(kind, how): 0.7
+        for kind in ("token", "item", "line")
+        for how in ("delete", "double", "replace", "insert")
+    },
+    _edit("token", "repeat"): 0.5,
+    _edit("axis", "repeat"): 0.2,
+}
+
+
+def _damage(data, rng):
+    at = rng.randrange(len(data) + 1)
+    head, tail = data[:at], data[at:]
+    return rng.choice((head, head + tail[1:], head + rng.choice(_BYTES) + tail[rng.randrange(2) :]))
+
+
+def mutant(seed, number):
+    """The bytes of a file, which the seed and the number decide."""
+    rng = Random(f"{seed} {number}")
+    text = start = original(rng)
+    if rng.random() < 0.06:
+        return _damage(text.encode(), rng)
+    edits = rng.choice((1, 1, 1, 1, 1, 1, 2, 3))
+    while edits > 0 or text == start:
+        (edit,) = rng.choices(list(_EDITS), _EDITS.values())
+        text, before = edit(text, rng) or text, text
+        edits -= text != before
+    return text.encode()
