@@ -62,6 +62,11 @@ class Note:
     message: str
 
 
+def _shortened(text: str) -> str:
+    """A message may quote a name or an attribute of any length."""
+    return text if len(text) <= 2000 else f"{text[:1500]} ... {text[-400:]}"
+
+
 class TileError(DiagnosticException):
     """A fault in a kernel or in what it was given."""
 
@@ -78,9 +83,10 @@ class TileError(DiagnosticException):
         return "\n".join(parts + [self._render("note", note) for note in self.notes])
 
     def _render(self, severity: str, note: Note) -> str:
+        message = _shortened(note.message)
         if (at := note.location) is None:
-            return f"{severity}: {note.message}"
-        heading = f"{at}: {severity}: {note.message}"
+            return f"{severity}: {message}"
+        heading = f"{_shortened(str(at))}: {severity}: {message}"
         lines = self.sources.get(at.file, "").split("\n")
         if not 0 < at.line <= len(lines) or not (line := lines[at.line - 1].rstrip()):
             return heading

@@ -9,7 +9,7 @@ from math import prod
 from typing import Any, TypeVar, cast
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import IntegerType, LocationAttr
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerType, LocationAttr
 from xdsl.ir import Attribute, TypeAttribute
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineExpr, AffineMap, AffineSet
 from xdsl.parser import Parser
@@ -19,9 +19,11 @@ from tileopt.dialects.lexer import Lexer
 
 MAX_FILE_BYTES = 1 << 27
 MAX_NESTING = 64
-"""How deep ops may nest, and apart from them types and attributes. Python's stack sets this."""
+MAX_TYPE_NESTING = 32
+"""How deep ops may nest, and within them types and attributes. Python's stack sets both."""
 MAX_EXPANSION = 1 << 20
-"""How many characters an alias may take from others, and how many elements all splats may have."""
+"""How many characters an alias may take from others."""
+MAX_SPLAT_ELEMENTS = 1 << 22
 MAX_RANK = 32
 MAX_EXTENT = (1 << 63) - 1
 MAX_INTEGER_BITS = 1024
@@ -54,8 +56,8 @@ class LimitedParser(Parser):
     def _reach(self, depth: int) -> None:
         if depth > self._deepest:
             self._deepest = depth
-            if depth > MAX_NESTING:
-                self.raise_error(f"types and attributes nest more than {MAX_NESTING} deep")
+            if depth > MAX_TYPE_NESTING:
+                self.raise_error(f"types and attributes nest more than {MAX_TYPE_NESTING} deep")
 
     def _nested(self, parse: Callable[[], T]) -> T:
         self._axes = 0
@@ -107,17 +109,18 @@ class LimitedParser(Parser):
             self.raise_error(f"an integer type has at most {MAX_INTEGER_BITS} bits", at)
         return cast(TypeAttribute | None, found)
 
-    def _parse_builtin_dense_attr(self) -> Any:
+    def _parse_builtin_dense_attr(self) -> DenseIntOrFPElementsAttr:
         self._dense_start = self.pos
         return super()._parse_builtin_dense_attr()
 
     def _parse_dense_literal_type(self) -> Any:
         """xDSL stores each element of a splat: a literal with more elements than characters."""
-        at, written = self.pos, self.pos - self._dense_start
+        written = self.pos - self._dense_start
         found = super()._parse_dense_literal_type()
         self._splat_elements += max(0, prod(found.get_shape()) - written)
-        if self._splat_elements > MAX_EXPANSION:
-            self.raise_error(f"a file's splats have at most {MAX_EXPANSION} elements in all", at)
+        if self._splat_elements > MAX_SPLAT_ELEMENTS:
+            message = f"a file's splats have at most {MAX_SPLAT_ELEMENTS} elements in all"
+            self.raise_error(message, self._dense_start)
         return found
 
     def _reach_affine(self, level: Iterable[AffineExpr]) -> None:

@@ -5,12 +5,15 @@ from __future__ import annotations
 import codecs
 import re
 from bisect import bisect_right
+from dataclasses import replace
+from functools import cache
 from io import StringIO
 
 from xdsl.context import Context
 from xdsl.dialects import arith, builtin, func, memref, scf
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.irdl import IRDLOperation, OpDef, traits_def
 from xdsl.parser.core import ForwardDeclaredValue, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError
@@ -18,14 +21,11 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from tileopt.dialects.ascendc import AscendC
 from tileopt.dialects.diagnostics import CompileError, Location, TileError, file_location
-from tileopt.dialects.lexer import Lexer
+from tileopt.dialects.limits import MAX_NESTING, LimitedParser
 from tileopt.dialects.locations import LocationParser
 from tileopt.dialects.pto import PTO
 from tileopt.dialects.pto.files import refusal
 from tileopt.dialects.tile import Tile
-
-MAX_NESTING = 64
-"""How deep ops may nest. Python's stack sets the limit."""
 
 
 def make_context(allow_unregistered: bool = False) -> Context:
@@ -60,7 +60,13 @@ def normalize(text: str) -> str:
     return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
 
 
-class _LocatingParser(LocationParser):
+@cache
+def _signature(kind: type[IRDLOperation]) -> OpDef:
+    """An op's operands, results, regions and properties, without the traits that need a parent."""
+    return replace(kind.get_irdl_definition(), traits=traits_def())
+
+
+class _LocatingParser(LimitedParser, LocationParser):
     """Stamps each op with where it was written, and reports errors where they are."""
 
     def __init__(self, context: Context, text: str, file: str, first_line: int):
@@ -70,8 +76,6 @@ class _LocatingParser(LocationParser):
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
         self._open: list[int] = []
         super().__init__(context, text, file)
-        self._parser_state.lexer = Lexer(self.lexer.input)
-        self._resume_from(0)
 
     def location(self, position: int) -> Location:
         line = bisect_right(self._line_starts, position) - 1
@@ -96,6 +100,13 @@ class _LocatingParser(LocationParser):
             at = self.innermost
             op.location = FileLineColLoc(self._file, IntAttr(at.line), IntAttr(at.column))
         self._open.pop()
+        return op
+
+    def _parse_generic_operation(self, op_type: type[Operation]) -> Operation:
+        # The generic form can leave out what every reader of the op takes for granted.
+        op = super()._parse_generic_operation(op_type)
+        if issubclass(op_type, IRDLOperation):
+            _signature(op_type).verify(op)
         return op
 
     def resolve_operand(self, operand: UnresolvedOperand, type: Attribute) -> SSAValue:
@@ -140,6 +151,9 @@ _REWORDINGS = {
     ),
     r"^in block definition": "expected an op, or '}}' to close the region",
     r"(?<=')function type signature expected": " and the op's types",
+    r"^End of file reached before closing string literal": (
+        "the string is not closed on its line, or has an unknown escape"
+    ),
     r"[.!]$": "",
 }
 """Those of xDSL's messages that omit the value at fault or the remedy, and its final stops."""

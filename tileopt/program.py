@@ -25,6 +25,7 @@ from tileopt.dialects.kernel import (
     target_of,
     walk,
 )
+from tileopt.dialects.limits import MAX_FILE_BYTES
 from tileopt.dialects.pto.files import adopt, has_tile_ops, is_normal, uses_pto
 from tileopt.dialects.text import decode, make_context, parse
 from tileopt.dialects.verify import verify
@@ -32,8 +33,6 @@ from tileopt.pto_isa.chips import chip_named
 
 if TYPE_CHECKING:
     from tileopt.sim.run import Simulator
-
-MAX_FILE_BYTES = 1 << 27
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from tileopt.dialects.diagnostics import TileError
 from tileopt.dialects.kernel import MAX_CORES
-from tileopt.program import MAX_FILE_BYTES, Source
+from tileopt.dialects.limits import MAX_FILE_BYTES
+from tileopt.program import Source
 from tileopt.pto_isa.chips import DEFAULT_CHIP, chip_named
 
 

@@ -1,6 +1,7 @@
 """The project's own files, and seeded ways to damage them."""
 
 import re
+from collections import defaultdict
 from functools import cache
 from random import Random
 
@@ -80,6 +81,7 @@ _NUMBERS = [
     *(2**bits + step for bits in (8, 12, 16, 24, 31, 32, 62, 63, 64) for step in (-1, 0)),
     *(-(2**31), -(2**63)),
 ]
+_EXTENTS = [0, 1, 1, 2, 3, 8, 15, 16, 17, 33, 256, 4096, 65536, 2**24, 2**32, 2**62, 2**64, "?"]
 _ELEMENTS = "f16 f32 bf16 i8 i16 i32 ui8 ui16 ui32 i4 i1 i64 index f64 si32 i0 i99999999999".split()  # noqa: SIM905
 _TYPES = [
     *("index", "i1", "i32", "f32", "none", "() -> ()", "tuple<>", "tensor<4xf32>", "vector<4xi32>"),
@@ -96,40 +98,61 @@ _DIALECT = r"(?:tile|ascendc|pto|arith|memref|scf|func)\."
 _KINDS = {
     "value": rf"{_VALUE}(?![\w$.-]|:| =)",
     "number": r"(?:(?<![\w%.#$-])|(?<=[\d?]x))(?:-?\d+(?:\.\d+(?:e[+-]?\d+)?)?|\?)",
-    "element": r"(?:\b|(?<=x))(?:b?f\d\d|u?i\d+|index)\b",
+    "element": r"(?:\b|(?<=x))(?:b?f\d\d|u?i\d+)\b",
     "type": r"(?:memref|![\w.]+)<(?:[^<>\n]|<[^<>\n]*>)*>|![\w.]+|(?<= )(?:f\d\d|i\d+|index)\b",
     "op": rf"(?<![#!\w{{]){_DIALECT}[\w.]+(?![\w.}}]| =)",
     "attribute": rf'(?<=\w = )(?!"?{_DIALECT}|memref)'
     r'(?:"[^"\n]*"|[#\w.]+<[^<>\n]*>|\[[^\]\n]*\]|[\w.+-]+(?: : \w+)?)',
     "entry": r'(?<=[{ ])[\w.]+ = (?:"[^"\n]*"|[#\w.]+<[^<>\n]*>|[^,>})\n]+)(?:, )?',
-    "word": r'(?<=[<" ])[A-Za-z]\w*(?=[>", ])',
+    "word": r'(?:(?<=[<="])|(?<=[,=] ))[A-Za-z]\w*(?=[>",])',
     "axis": r"(?:\d+|\?)x",
     "item": rf", (?:{_VALUE}|\w+)",
     "token": r"[%#!@^]?[\w.$]+|\S",
     "line": r"(?m)^.*\n",
     "statement": r"(?m)^ +[^\s}].*[^{\n]\n",
 }
-_ODD = {"number": _NUMBERS, "element": _ELEMENTS, "type": _TYPES, "attribute": _ATTRIBUTES}
+_ODD = {"element": _ELEMENTS, "type": _TYPES, "attribute": _ATTRIBUTES}
+
+
+def _setting(kind, match):
+    """What a spelling has in common with those that are likely to parse in its place."""
+    text, start, end = match.string, *match.span()
+    if kind == "op":
+        rest = text[end:].partition("\n")[0].partition(" : ")[0]
+        return match[0][:3], re.sub(rf"{_VALUE}|\d+", "", rest)
+    if kind == "type":
+        return match[0].partition("<")[0]
+    if kind == "value":
+        definition = re.search(rf"{re.escape(match[0])}(: | = .*(?:: |-> | to ))([\w!.]+)", text)
+        return definition[2] if definition else "index"
+    return kind in ("word", "attribute") and re.search(r"\w*\W*$", text[start - 20 : start])[0]
 
 
 @cache
 def _seen(kind):
-    """Every spelling of a kind in the corpus."""
-    return sorted({word for text, _ in pieces() for word in re.findall(_KINDS[kind], text)})
+    """The corpus's spellings of a kind, by their setting. All of them are under None."""
+    found = defaultdict(set)
+    for text, _ in pieces():
+        for match in re.finditer(_KINDS[kind], text):
+            found[_setting(kind, match)].add(match[0])
+            found[None].add(match[0])
+    return {setting: sorted(words) for setting, words in found.items()}
 
 
-def _other(kind, old, text, rng):
-    """Something else of the same kind: an odd one, one from this file, or one from any."""
+def _other(kind, match, rng):
+    """Something else of the same kind: an odd one, one that fits the place, or any."""
     roll = rng.random()
-    if kind in _ODD and roll < (0.75 if kind in ("number", "element") else 0.35):
-        return str(rng.choice(_ODD[kind]))
-    if kind == "op":
-        family = [name for name in _seen(kind) if name[:3] == old[:3]]
-        return rng.choice(family if family and roll < 0.9 else _seen(kind))
+    if kind == "number" and roll < 0.9:
+        in_shape = match.string[match.end() :].startswith("x")
+        return str(rng.choice(_EXTENTS if in_shape and roll < 0.85 else _NUMBERS))
+    if kind in _ODD and roll < (0.9 if kind == "element" else 0.25):
+        return rng.choice(_ODD[kind])
+    setting = _setting(kind, match)
     if kind == "value":
-        return rng.choice(re.findall(_VALUE, text.rpartition("\n")[0]) or [old])
-    near = [word for word in re.findall(_KINDS[kind], text) if word != old]
-    return rng.choice(near if near and roll < 0.7 else _seen(kind))
+        earlier = list(re.finditer(_VALUE, match.string[: match.start()].rpartition("\n")[0]))
+        alike = [each for each in earlier if roll > 0.9 or _setting(kind, each) == setting]
+        return rng.choice(alike or [match])[0]
+    return rng.choice(_seen(kind).get(setting if roll < 0.95 else None) or _seen(kind)[None])
 
 
 def _edit(kind, how):
@@ -140,7 +163,7 @@ def _edit(kind, how):
         old, before, after = match[0], text[: match.start()], text[match.end() :]
         if how in ("delete", "double", "repeat"):
             return before + old * {"delete": 0, "double": 2, "repeat": 200}[how] + after
-        new = _other(kind, old, before if kind == "value" else text, rng)
+        new = _other(kind, match, rng)
         if how == "everywhere":
             return re.sub(_KINDS[kind], lambda each: new if each[0] == old else each[0], text)
         return before + new + old * (how == "insert") + after
@@ -176,8 +199,8 @@ _EDITS = {
     _edit("number", "replace"): 14,
     _edit("number", "everywhere"): 20,
     _edit("element", "everywhere"): 10,
-    _edit("type", "everywhere"): 8,
-    _edit("word", "everywhere"): 3,
+    _edit("type", "everywhere"): 6,
+    _edit("word", "everywhere"): 6,
     _edit("value", "replace"): 8,
     _edit("op", "replace"): 6,
     _edit("attribute", "replace"): 8,

@@ -27,7 +27,14 @@ CPU_SECONDS = 5
 MEMORY_BYTES = 1 << 30
 MAX_ERROR_LENGTH = 10_000
 
-_ACCIDENTS = (LookupError, AssertionError, AttributeError, TypeError, ArithmeticError, RuntimeError)
+_ACCIDENTS = (
+    LookupError,
+    AssertionError,
+    AttributeError,
+    TypeError,
+    ArithmeticError,
+    StopIteration,
+)
 """What Python raises at code that did not expect its input."""
 
 

@@ -1,0 +1,127 @@
+"""A file at a limit is taken, and one past it is refused at once, with a place."""
+
+import pytest
+
+from fuzz.mutation import judge, run
+from tileopt import program
+from tileopt.dialects import limits
+from tileopt.dialects.diagnostics import CompileError
+from tileopt.dialects.lexer import MAX_DIGITS
+
+
+def kernel(body, arguments=""):
+    return f"func.func @k({arguments}) attributes {{tile.kernel}} {{\n{body}\nreturn\n}}"
+
+
+def holding(attribute):
+    return f"module attributes {{a.b = {attribute}}} {{}}"
+
+
+def aliases(count, definition):
+    """Each alias is defined by the one before it."""
+    lines = [f"#a{n + 1} = {definition.replace('#', f'#a{n}')}" for n in range(count)]
+    return "\n".join(["#a0 = unit", *lines, holding(f"#a{count}")])
+
+
+def branches(count, body=""):
+    return kernel("scf.if %p {\n" * count + body + "\n}" * count, "%p: i1")
+
+
+def arrays(count):
+    return "[" * count + "]" * count
+
+
+def tuples(count):
+    return "tuple<" * (count - 1) + "i1" + ">" * (count - 1)
+
+
+DEEP = "nest more than 32 deep"
+LIMITS = {
+    "ops": (lambda n: branches(n - 1), 64, "ops nest more than 64 deep"),
+    "arrays": (lambda n: holding(arrays(n)), 32, DEEP),
+    "types": (lambda n: holding(tuples(n)), 31, DEEP),
+    "both": (
+        lambda n: branches(62, f"%c = arith.constant {{a.b = {tuples(n)}}} 0 : index"),
+        31,
+        DEEP,
+    ),
+    "chained aliases": (lambda n: aliases(n, "[#]"), 31, DEEP),
+    "affine sums": (
+        lambda n: holding(f"affine_map<(d0, d1) -> (d0{' + d1' * n})>"),
+        31,
+        DEEP,
+    ),
+    "doubling aliases": (
+        lambda n: aliases(n, f'["{"x" * 1000}", #, #]'),
+        9,
+        "from other aliases",
+    ),
+    "axes": (lambda n: holding(f"memref<{'1x' * n}f32>"), limits.MAX_RANK, "at most 32 axes"),
+    "extent": (lambda n: holding(f"memref<{n}xf32>"), limits.MAX_EXTENT, "an axis has at most"),
+    "width": (lambda n: holding(f"0 : i{n}"), limits.MAX_INTEGER_BITS, "at most 1024 bits"),
+    "digits": (lambda n: holding(f"{'0' * n} : i8"), MAX_DIGITS, "at most 1024 digits"),
+    "tile": (
+        lambda n: kernel(f"%t = memref.alloc() : memref<{n}xi8, #tile.space<ub>>"),
+        1 << 28,
+        "the limit for a tile",
+    ),
+}
+
+
+def refusal(text):
+    assert judge(text.encode()).fault is None
+    source = program.Source("in.mlir", text)
+    with pytest.raises(CompileError) as caught, source.quoted():
+        program.load(source)
+    return caught.value
+
+
+@pytest.mark.parametrize("name", LIMITS)
+def test_limit_is_exact(name):
+    text, limit, message = LIMITS[name]
+    assert judge(text(limit).encode(), "ascendc").outcome in ("compiled", "lowering refusal")
+    assert message in refusal(text(limit + 1)).message
+
+
+SPLAT = "tensor<99999x99999x99999xi8>"
+HOSTILE = {
+    "open string": ('"' + "a" * 100, "not closed"),
+    "later open string": (holding('"' + "a" * 100), "not closed"),
+    "splat": (holding(f"dense<1> : {SPLAT}"), "splats"),
+    "hex splat": (holding(f'dense<"0x01"> : {SPLAT}'), "splats"),
+    "deep literal": (holding(f"dense<{arrays(5000)}> : tensor<1xi8>"), "too deeply"),
+    "deep location": (holding("loc(" + '"a"(' * 5000), "too deeply"),
+    "many axes": (holding(f"memref<{'1x' * 500_000}f32>"), "axes"),
+    "much used alias": (f'#a = "{"x" * (1 << 20)}"\n' + holding(f"[{'#a, ' * 200}#a]"), "aliases"),
+    "long line": (holding(f'["{"x" * 100_000}", nonsense, "{"x" * 100_000}"]'), "expected"),
+    "long op name": ("x" * 100_000, "unknown op"),
+    "long kernel attribute": (
+        kernel("").replace("tile.kernel", f'tile.kernel, tile.target = "{"x" * 100_000}"'),
+        "tile.target must be",
+    ),
+    "call without a callee": (
+        'module attributes {pto.target_arch = "a3"} {\n"func.call"() : () -> ()\n}',
+        "callee",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HOSTILE)
+def test_hostile_file_gets_a_short_error(name):
+    text, message = HOSTILE[name]
+    error = refusal(text)
+    assert message in error.message
+    assert len(str(error)) < 3000
+
+
+def test_file_size(monkeypatch):
+    monkeypatch.setattr(program, "MAX_FILE_BYTES", 100)
+    program.Source.of_bytes("in.mlir", b" " * 100)
+    with pytest.raises(CompileError, match="over 100 bytes"):
+        program.Source.of_bytes("in.mlir", b" " * 101)
+
+
+def test_mutated_files(tmp_path):
+    summary = run(400, folder=tmp_path)
+    assert not summary.failures, summary
+    assert min(summary.outcomes[name] for name in ("parse error", "verify error", "compiled")) > 40
