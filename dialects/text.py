@@ -16,7 +16,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation, OpDef, traits_def
 from xdsl.parser.core import ForwardDeclaredValue, UnresolvedOperand
 from xdsl.printer import Printer
-from xdsl.utils.exceptions import ParseError
+from xdsl.utils.exceptions import ParseError, VerifyException
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from tileopt.dialects.ascendc import AscendC
@@ -105,8 +105,12 @@ class _LocatingParser(LimitedParser, LocationParser):
     def _parse_generic_operation(self, op_type: type[Operation]) -> Operation:
         # The generic form can leave out what every reader of the op takes for granted.
         op = super()._parse_generic_operation(op_type)
-        if issubclass(op_type, IRDLOperation):
-            _signature(op_type).verify(op)
+        try:
+            if issubclass(op_type, IRDLOperation):
+                _signature(op_type).verify(op)
+        except VerifyException as error:
+            at = file_location(op.location) or self.innermost
+            raise CompileError(at, message_of(error)) from None
         return op
 
     def resolve_operand(self, operand: UnresolvedOperand, type: Attribute) -> SSAValue:

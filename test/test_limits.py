@@ -1,8 +1,8 @@
 """A file at a limit is taken, and one past it is refused at once, with a place."""
 
 import pytest
-
 from fuzz.mutation import judge, run
+
 from tileopt import program
 from tileopt.dialects import limits
 from tileopt.dialects.diagnostics import CompileError
