@@ -1,0 +1,1 @@
+"""Tests the simulator, by breaking lowered kernels and seeing what it reports."""

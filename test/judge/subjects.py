@@ -1,0 +1,93 @@
+"""The kernels that are judged, each with inputs that take its different paths."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from support import ROOT, examples
+from support.kernels import random
+from support.programs import Program
+from tileopt.dialects.kernel import TARGETS
+
+
+class Input(NamedTuple):
+    arguments: list
+    cores: int | None = None
+    ranks: int | None = None
+
+
+class Subject(NamedTuple):
+    name: str
+    source: str
+    inputs: list[Input]
+    targets: tuple[str, ...] = tuple(TARGETS)
+    kernel: str | None = None
+
+
+# A ragged tile, full tiles, several trips of each loop on one core, then no trip of each.
+_PRODUCTS = [(5, 20, 7), (256, 256, 256), (130, 300, 270), (0, 5, 5), (130, 0, 5)]
+_SIZES = {
+    examples.add: [(3, 5), (64, 512), (70, 601), (70, 5), (0, 5), (40, 0)],
+    examples.softmax: [(5, 3), (24, 512), (21, 301), (0, 5)],
+    examples.rms_norm: [(3, 7), (12, 1024), (11, 1000), (0, 5)],
+    examples.matmul: _PRODUCTS,
+    examples.linear: _PRODUCTS,
+}
+
+
+def _inputs(example, sizes=None):
+    return [Input(example(*size)[0], cores=1) for size in sizes or _SIZES[example]]
+
+
+def _on_ranks(shapes, *heights, cores=1):
+    """Three ranks, with a matrix for each of `heights`, which are multiples of a shape's."""
+    return [
+        Input(
+            [random((3, n * rows, cols), "f32", seed=i) for i, n in enumerate(heights)]
+            + [np.zeros((3, 1024), np.int32)],
+            cores,
+            3,
+        )
+        for rows, cols in shapes
+    ]
+
+
+def from_examples():
+    def text(name):
+        return (ROOT / "examples" / name).read_text()
+
+    for example in _SIZES:
+        yield Subject(example.__name__, examples.source_of(example), _inputs(example))
+    vectors = [[random(n, "f32"), random(n, "f32", seed=1), 1.5, n] for n in (5, 8192, 20001, 0)]
+    yield Subject("saxpy", text("saxpy.pto"), [Input(x, 1) for x in vectors], ("pto",))
+    shapes = [(1, 1), (32, 1024), (50, 1100), (0, 3)]
+    for name, heights in [("ring", (1, 1, 1)), ("all_gather", (1, 3)), ("all_reduce", (1, 1))]:
+        sizes = [(min(rows, 3), 2 * cols) for rows, cols in shapes] if name == "ring" else shapes
+        yield Subject(name, text(f"{name}.mlir"), _on_ranks(sizes, *heights), ("pto",))
+    products = [Input([*x[:2], x[2].astype(np.float32)], 1) for x, *_ in _inputs(examples.matmul)]
+    for kernel, inputs in [("matmul", products), ("all_reduce", _on_ranks(shapes, 1))]:
+        source = text("matmul_all_reduce.mlir")
+        yield Subject(f"matmul_all_reduce@{kernel}", source, inputs, ("pto",), kernel)
+
+
+def from_shared():
+    """The kernels of the folder beside the checkout, if there is one."""
+    weights = random((16, 16, 16, 16), "f16")
+    inputs = {
+        "add": _inputs(examples.add),
+        "softmax": _inputs(examples.softmax),
+        "rms_norm": _inputs(examples.rms_norm, [(n, 1000) for n in (3, 12, 19, 0)]),
+        "gemm": _inputs(examples.matmul),
+        "linear": [
+            Input([random((n, 256), "f16"), weights, np.zeros((n, 256), np.float16)], 1)
+            for n in (5, 256, 201, 0)
+        ],
+    }
+    for name, given in inputs.items():
+        if (path := ROOT.parent / "shared" / "kernels" / f"{name}.mlir").exists():
+            yield Subject(f"shared/{name}", path.read_text(), given)
+
+
+def from_seed(seed):
+    case = Program(seed).case
+    return Subject(f"random {seed}", case.source, [Input(case.arguments)])
