@@ -19,9 +19,16 @@ from tileopt.sim.faults import Fault
 from tileopt.sim.memory import Data
 
 _WITH_OWN_FLAGS = {
-    f"ascendc.{name}" for name in ("arith_progression", "create_vec_index", "power", "broadcast")
+    "ascendc.arith_progression": lambda a: True,
+    "ascendc.create_vec_index": lambda a: True,
+    "ascendc.power": lambda a: not a.T.is_float,
+    "ascendc.broadcast": lambda a: {a.src_rows, a.src_cols} <= {1, None},
 }
-"""Library calls in which the scalar unit takes part, so that it cannot leave them in a queue."""
+"""Library calls in which the scalar unit may take part, so that it cannot leave them in a queue."""
+
+
+def _has_own_flags(op):
+    return op.name in _WITH_OWN_FLAGS and _WITH_OWN_FLAGS[op.name](op.known())
 
 
 class Schedule(NamedTuple):
@@ -82,7 +89,7 @@ class Pipes:
         instruction = _Instruction(op := self.issued, work)
         if pipe is Pipe.S and not isinstance(op, memref.StoreOp):
             self._drain(pipe)
-        if pipe is Pipe.S or op.name in _WITH_OWN_FLAGS:
+        if pipe is Pipe.S or _has_own_flags(op):
             self._run_until(lambda: not self.queued[pipe])
             self._execute(instruction)
         self._enqueue(pipe, instruction)
@@ -104,7 +111,7 @@ class Pipes:
             self._enqueue(pipe, _BARRIER)
 
     def hand_over(self, event):
-        assert self.running.op.name in _WITH_OWN_FLAGS
+        assert _has_own_flags(self.running.op)
         self._drain(event[0])
 
     def require_down(self, event, number):

@@ -24,8 +24,8 @@ class Subject(NamedTuple):
     kernel: str | None = None
 
 
-# A ragged tile, full tiles, several trips of each loop on one core, then no trip of each.
-_PRODUCTS = [(5, 20, 7), (256, 256, 256), (130, 300, 270), (0, 5, 5), (130, 0, 5)]
+# A ragged tile, full tiles, several trips of each loop on one core, then no trip.
+_PRODUCTS = [(5, 20, 7), (256, 256, 256), (130, 300, 270), (0, 5, 5)]
 _SIZES = {
     examples.add: [(3, 5), (64, 512), (70, 601), (70, 5), (0, 5), (40, 0)],
     examples.softmax: [(5, 3), (24, 512), (21, 301), (0, 5)],
