@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 
 from judge import addresses, subjects, sync
 from judge.trial import Trial
+from tileopt import CompileError
 from tileopt.dialects.kernel import TARGETS
 
 _SYNC = ("reported", "redundant", "unreached", "missed")
@@ -47,11 +48,19 @@ def _trials(options):
     }
     for group, members in groups.items():
         for subject in members:
-            if any(fnmatch(x, options.only) for x in (subject.name, group)):
-                for target in subject.targets:
-                    if options.target in (None, target):
-                        trial = Trial(subject, target, options.seed)
-                        yield group, f"{subject.name} {target}", target, trial
+            if not any(fnmatch(x, options.only) for x in (subject.name, group)):
+                continue
+            for target in (t for t in subject.targets if options.target in (None, t)):
+                name = f"{subject.name} {target}"
+                try:
+                    trial = Trial(subject, target, options.seed)
+                except CompileError as error:
+                    print(f"{name}: left out, since it is refused: {error.message}")
+                    continue
+                if group == "random" and trial.calls > options.calls:
+                    print(f"{name}: left out, since it makes {trial.calls} calls")
+                    continue
+                yield group, name, target, trial
 
 
 def main():
@@ -59,6 +68,7 @@ def main():
     parser.add_argument("--only", default="*", help="examples, shared, random, or a kernel's name")
     parser.add_argument("--target", choices=TARGETS)
     parser.add_argument("--random", type=int, default=10, help="how many random programs")
+    parser.add_argument("--calls", type=int, default=500, help="the most that one of them may make")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--part", choices=["share", "sync", "addresses"], help="share is quick")
     parser.add_argument("--list", action="store_true", help="print each survivor")

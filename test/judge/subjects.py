@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from fuzz.programs import program
 
 from support import ROOT, examples
 from support.kernels import random
-from support.programs import Program
 from tileopt.dialects.kernel import TARGETS
 
 
@@ -89,5 +89,5 @@ def from_shared():
 
 
 def from_seed(seed):
-    case = Program(seed).case
+    case = program(seed)
     return Subject(f"random {seed}", case.source, [Input(case.arguments)])

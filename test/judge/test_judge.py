@@ -1,6 +1,7 @@
 """A seeded sample of `make judge`, and checks that its shuffled runs can fail."""
 
 from collections import Counter
+from contextlib import suppress
 from random import Random
 
 import numpy as np
@@ -12,6 +13,7 @@ from judge.subjects import Input, Subject
 from judge.trial import Runner, Trial
 from support import examples
 from support.kernels import random
+from tileopt import CompileError
 from tileopt.dialects.kernel import TARGETS
 from tileopt.pto_isa.machine import Pipe
 
@@ -93,9 +95,15 @@ def test_deleted_sync_of_examples(function, size, target):
     assert any(v.is_exposed for v in found)
 
 
+def _random_trials(first, target):
+    for seed in range(first, first + 100):
+        with suppress(CompileError):
+            yield Trial(subjects.from_seed(seed), target)
+
+
 @pytest.mark.parametrize(("seed", "target"), list(enumerate(TARGETS)))
 def test_deleted_sync_of_random_programs(seed, target):
-    trial = Trial(subjects.from_seed(seed), target)
+    trial = next(t for t in _random_trials(100 * seed, target) if 40 < t.calls < 200)
     assert trial.shuffled_fault() is None
     every = list(sync.mutants(trial.kernel, lone=False))
     found = [sync.verdict(trial, m) for m in Random(seed).sample(every, min(6, len(every)))]

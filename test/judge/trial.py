@@ -69,11 +69,14 @@ class Trial:
         program.lower(self.module, target)
         self.kernel = program.select(self.module, source, subject.kernel)
         self.orders = schedules(unit_of(self.kernel), seed)
+        self.calls = 0
+        """How many the inputs make in all, which is what a run costs."""
         self.runs = []
         """Each input, the bytes that must come of it, and the blocks in which it makes calls."""
         runner = Runner(self.kernel)
         for given in subject.inputs:
             expected = runner.outputs(given, trace=(trace := []))
+            self.calls += len(trace)
             blocks = set()
             for op in {op for _, op, _ in trace}:
                 while op is not self.kernel:
