@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test fuzz lint docs clean
+.PHONY: demo test fuzz judge lint docs clean
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -28,6 +28,10 @@ SEED ?= 0
 fuzz: $(READY)
 	PYTHONPATH=test $(BIN)/python -m fuzz --programs $(PROGRAMS) $(if $(DURATION),--seconds $(DURATION)) \
 		--files $(FILES) --jobs $(JOBS) --seed $(SEED)
+
+# Tests the simulator. `OPTIONS=--help` lists the ways to run a part of it.
+judge: $(READY)
+	PYTHONPATH=test $(BIN)/python -m judge --seed $(SEED) $(OPTIONS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
