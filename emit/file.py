@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 
 from tileopt.dialects.diagnostics import CompileError
@@ -11,7 +12,7 @@ from tileopt.emit.c_api import CApiPrinter
 from tileopt.emit.code import helpers_for
 from tileopt.emit.function import FunctionPrinter
 from tileopt.emit.launch import Facts, describe, heading, launch_function
-from tileopt.emit.names import C_LIBRARY, Names
+from tileopt.emit.names import Names, NoNames, kernel_hint, unqualified_words, without_comments
 from tileopt.emit.pto import PtoPrinter
 from tileopt.pto_isa.chips import Chip
 
@@ -22,16 +23,25 @@ PRINTERS: dict[str, type[FunctionPrinter]] = {
 }
 
 
+def _printer(kernel: func.FuncOp, name: str) -> FunctionPrinter:
+    if (target := target_of(kernel)) is None:
+        raise CompileError(kernel, "the kernel is not lowered")
+    return PRINTERS[target](kernel, name)
+
+
+def _own_words(kernel: func.FuncOp) -> frozenset[str]:
+    """The words of a kernel's code that are not names given here, and so may not become one."""
+    printer = _printer(kernel, "_")
+    printer.names = NoNames()
+    return unqualified_words(printer.print())
+
+
 def printers_for(module: ModuleOp) -> list[FunctionPrinter]:
-    names = Names()
-    printers: list[FunctionPrinter] = []
-    for kernel in kernels(module):
-        if (target := target_of(kernel)) is None:
-            raise CompileError(kernel, "the kernel is not lowered")
-        name = kernel.sym_name.data
-        printers.append(
-            PRINTERS[target](kernel, names.fresh(name + "_kernel" * (name in C_LIBRARY)))
-        )
+    words = frozenset[str]().union(*map(_own_words, kernels(module)))
+    names = Names(words)
+    printers = [_printer(k, names.fresh(kernel_hint(k.sym_name.data))) for k in kernels(module)]
+    for printer in printers:
+        printer.names.avoid(words)
     return printers
 
 
@@ -46,7 +56,7 @@ def translate(module: ModuleOp) -> tuple[str, Facts]:
     facts = describe(_chip(module), printers)
     launches = map(launch_function, facts["kernels"], printers)
     includes = dict.fromkeys(p.INCLUDE.format(name) for p in printers for name in p.includes)
-    helpers = helpers_for("\n".join(functions))
+    helpers = helpers_for(without_comments("\n".join(functions)))
     namespace = ["\n".join(["namespace tile {", *helpers, "}  // namespace tile"])] * bool(helpers)
     parts = [heading(facts), "\n".join(includes), *namespace, *functions, *launches]
     return "\n\n".join(parts) + "\n", facts

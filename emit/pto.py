@@ -24,10 +24,6 @@ from tileopt.pto_isa.machine import Memory
 
 _PADS = ("Null", "Zero", "Max", "Min")
 _COMPACT = ("Null", "Normal", "RowPlusOne")
-_TAKEN = """
-pto Tile TileType BLayout SLayout PadValue GlobalTensor Shape Stride Layout
-comm dsb set_flag wait_flag pipe_barrier get_block_idx get_block_num
-"""
 
 
 def _camel(word: str) -> str:
@@ -53,8 +49,6 @@ class PtoPrinter(FunctionPrinter):
 
     def __init__(self, kernel: func.FuncOp, name: str):
         super().__init__(kernel, name)
-        for word in _TAKEN.split():
-            self.names.fresh(word)
         self.qualifier = "AICORE"
         self.aliases: dict[Tile, str] = {}
         self.addresses: dict[SSAValue, int] = {}
