@@ -13,6 +13,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.ascendc.availability import check_available
 from tileopt.dialects.diagnostics import CompileError, TileError, listing
+from tileopt.dialects.dominance import verify_dominance
 from tileopt.dialects.kernel import (
     address_of,
     ancestors,
@@ -50,6 +51,8 @@ def _located(op: Operation) -> Generator[None]:
 
 def verify(module: ModuleOp) -> None:
     """Raise `CompileError` at the first op that breaks a rule."""
+    for kernel in kernels(module):
+        verify_dominance(kernel)
     _verify_ops(module)
     chip_of(module)
     for kernel in kernels(module):

@@ -14,6 +14,8 @@ from tileopt.dialects.kernel import kernels, target_of
 from tileopt.passes.assign_queues import AssignQueues
 from tileopt.passes.bind_addresses import BindAddresses
 from tileopt.passes.bind_to_pipe import BindToPipe
+from tileopt.passes.check_flags import CheckFlags
+from tileopt.passes.check_tiles import CheckTiles
 from tileopt.passes.convert_to_ascendc import ConvertToAscendC
 from tileopt.passes.convert_to_c_api import ConvertToCApi
 from tileopt.passes.convert_to_pto import ConvertToPto, ExpandWhatPtoLacks
@@ -39,7 +41,16 @@ class LowerToAscendC(Pipeline):
     """Run every pass from tile ops to AscendC in the pipe style."""
 
     name = "lower-to-ascendc"
-    STAGES = (LegalizeTiles, ConvertToAscendC, AssignQueues, PlaceBuffers, InsertSync, BindToPipe)
+    STAGES = (
+        CheckTiles,
+        CheckFlags,
+        LegalizeTiles,
+        ConvertToAscendC,
+        AssignQueues,
+        PlaceBuffers,
+        InsertSync,
+        BindToPipe,
+    )
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for kernel in kernels(op):
@@ -54,6 +65,8 @@ class LowerToCApi(Pipeline):
 
     name = "lower-to-c-api"
     STAGES = (
+        CheckTiles,
+        CheckFlags,
         ExpandTiles,
         LegalizeTiles,
         ConvertToAscendC,
@@ -70,10 +83,13 @@ class LowerToPto(Pipeline):
 
     name = "lower-to-pto"
     STAGES = (
+        CheckTiles,
+        CheckFlags,
         ExpandWhatPtoLacks,
         LegalizeTiles,
         ConvertToPto,
         NormalizePto,
+        CheckFlags,  # PTOAS's events and calls are flags only now.
         LowerComm,
         PlaceBuffers,
         InsertSync,

@@ -1,5 +1,5 @@
-// RUN: tile-opt %s --lower-to-ascendc --split-input-file --verify-diagnostics
-// RUN: tile-opt %s --lower-to-pto --split-input-file --verify-diagnostics
+// RUN: tile-opt %s --legalize-tiles --convert-to-ascendc --split-input-file --verify-diagnostics
+// RUN: tile-opt %s --legalize-tiles --convert-to-pto --split-input-file --verify-diagnostics
 
 !from = memref<32x32xf32>
 !to = memref<32x32xf16, #tile.space<l0a>>

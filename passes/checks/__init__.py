@@ -1,0 +1,1 @@
+"""Faults that are certain before a kernel runs."""
