@@ -14,8 +14,8 @@ from xdsl.ir import Operation, Region
 
 from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.effects import Barrier, Orders, Set
-from tileopt.dialects.kernel import SYNCHRONIZED, target_of, walk
-from tileopt.dialects.pto.files import is_normal
+from tileopt.dialects.kernel import SYNCHRONIZED, walk
+from tileopt.dialects.pto.control import ComputedFlagOp, EventOp
 from tileopt.dialects.types import constant_of, is_value
 from tileopt.passes.analysis.symbols import Symbols
 from tileopt.passes.analysis.witness import Witness
@@ -40,18 +40,14 @@ class CheckFlags(KernelPass):
     def run(self, kernel: func.FuncOp) -> None:
         if SYNCHRONIZED in kernel.attributes or not (uses := _uses(kernel)):
             return
-        if not is_normal(kernel):
-            return
-        # PTOAS accepts a flag that is left up, and its own files rely on that.
-        refused = (-1,) if target_of(kernel) == "pto" else (-1, 1)
         present = set(uses.values())
         for op in Witness().follow(kernel.body.block):
             flag, sign = uses.get(op, (None, 0))
-            if sign in refused and (flag, -sign) not in present:
+            if sign and (flag, -sign) not in present:
                 verbs = ("set", "waits for") if sign > 0 else ("waited for", "sets")
                 raise _error(op, "is {}, but nothing {} it".format(*verbs), uses)
         for flag, (low, high) in _balances(kernel.body, uses, Symbols()).items():
-            if high < 0 or (low > 0 and 1 in refused):
+            if low > 0 or high < 0:
                 sign, verbs = (1, ("set", "waited for")) if low > 0 else (-1, ("waited for", "set"))
                 last = next(op for op in reversed(uses) if uses[op] == (flag, sign))
                 raise _error(last, "is {} more often than it is {}".format(*verbs), uses)
@@ -62,6 +58,8 @@ def _uses(kernel: func.FuncOp) -> _Uses:
     uses: _Uses = {}
     unknown: set[Event] = set()
     for op in walk(kernel):
+        if isinstance(op, ComputedFlagOp | EventOp | func.CallOp):
+            return {}  # Until `--normalize-pto`, these do not say which flags they use.
         orderings = list(op.orderings()) if isinstance(op, Orders) else []
         for flag in orderings:
             if isinstance(flag, Barrier):

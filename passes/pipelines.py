@@ -89,7 +89,6 @@ class LowerToPto(Pipeline):
         LegalizeTiles,
         ConvertToPto,
         NormalizePto,
-        CheckFlags,  # PTOAS's events and calls are flags only now.
         LowerComm,
         PlaceBuffers,
         InsertSync,

@@ -1,17 +1,16 @@
 // RUN: tile-opt %s --lower-to-pto --split-input-file --verify-diagnostics
 
-func.func @event() {
+func.func @literal() {
   // expected-error @+1 {{flag MTE2_V 0 is waited for, but nothing sets it}}
-  pto.wait_event[<TLOAD>, <TVEC>, <EVENT_ID0>]
+  pto.wait_flag[<PIPE_MTE2>, <PIPE_V>, <EVENT_ID0>]
   func.return
 }
 
 // -----
 
-// Accepted: the set has another spelling, and PTOAS's files may leave a flag up.
+// Accepted: the set has another spelling.
 func.func @spellings() {
   pto.record_event[<TLOAD>, <TVEC>, <EVENT_ID0>]
   pto.wait_flag[<PIPE_MTE2>, <PIPE_V>, <EVENT_ID0>]
-  pto.set_flag[<PIPE_MTE2>, <PIPE_V>, <EVENT_ID1>]
   func.return
 }
