@@ -115,9 +115,19 @@ def _sum(terms: Mapping[Atom, int], constant: int) -> Index:
     return Expr(kept, constant) if kept else constant
 
 
+def _on_multiples(low: float, high: float, multiple: int) -> tuple[float, float]:
+    """Bounds moved inwards to multiples, so that a bound has the divisors of what it bounds."""
+    if multiple <= 1:
+        return low, high
+    first = low if low == -inf else low + -low % multiple
+    last = high if high == inf else high - high % multiple
+    return (first, last) if first <= last else (low, high)
+
+
 def _atom(
     operator: Operator, operands: tuple[Index, ...], low: float, high: float, multiple: int
 ) -> Index:
+    low, high = _on_multiples(low, high, multiple)
     if low == high:
         return int(low)
     return Expr({Atom(operator, operands, None, low, high, max(multiple, 1)): 1})
@@ -130,6 +140,7 @@ def leaf(
     multiple: int = 1,
     below: Index | None = None,
 ) -> Expr:
+    low, high = _on_multiples(low, high, multiple)
     return Expr({Atom("leaf", (), key, low, high, max(multiple, 1), below): 1})
 
 

@@ -51,8 +51,10 @@ def clip(
         (*("count" for _ in shape), "rows", "cols")[-len(shape) :] if len(shape) > 1 else ["count"]
     )
     sizes = [
-        assume(named(stop - first, f"valid_{word}"), 0, highest(size))
-        for stop, first, size, word in zip(stops, skip, shape, words, strict=False)
+        assume(named(stop - first, f"valid_{word}"), 0, min(highest(size), highest(limit)))
+        for stop, first, size, limit, word in zip(
+            stops, skip, shape, window.shape, words, strict=False
+        )
     ]
     starts = [at + first for at, first in zip(offsets, skip, strict=True)]
     is_whole = all_of(*map(equal, sizes, shape))

@@ -16,7 +16,7 @@ def block(w, length):
             w.row.weighted(w.statements | (CONTROL if w.depth < MAX_DEPTH else {}))(w)
     w.row = row
     for tile in w.scope[outer:]:
-        if tile.space in ("ub", "l0c") and not row.chance(0.15):
+        if tile.space in ("ub", "l0c") and tile.role != "view" and not row.chance(0.15):
             w.observe(tile)
 
 

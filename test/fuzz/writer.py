@@ -256,7 +256,8 @@ class Writer(Case):
             offsets.append(self.number(0, extent - (size - 1) * steps[-1] - 1, unit))
         view = self.view(tile, offsets, sizes, steps)
         if not dropped:
-            return view
+            is_kept = None not in view.shape and self.row.chance(0.1)
+            return self.keep(view, role="view") if is_kept else view
         layout = f"strided<[{', '.join('?' * len(shape))}], offset: ?>"
         type = memref(view.shape[dropped:], tile.dtype, tile.space, layout)
         self.lines[-1] = self.lines[-1].removesuffix(view.type) + type

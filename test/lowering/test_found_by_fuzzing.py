@@ -3,7 +3,13 @@
 import numpy as np
 import pytest
 
-from support.kernels import Case, random
+from support.kernels import Case, Value, random
+
+
+def defined(case, text, type="index"):
+    value = Value(f"%s{len(case.lines)}", type)
+    case.lines.append(f"{value} = {text}")
+    return value
 
 
 @pytest.mark.parametrize("cols", [1, 2])
@@ -37,4 +43,22 @@ def test_a_64_bit_load_is_padded(start):
     tile = case.copy(case.argument(x), case.tile((3, 9), "i64"), origin, options=f"pad {pad}")
     padded = np.pad(x, [(0, 1), (5, 30)], constant_values=-(2**40))
     case.expect(tile, padded[:, start + 5 : start + 14])
+    case.check()
+
+
+def test_a_window_wider_than_its_tensor_at_a_run_time_offset():
+    case, x = Case(), random((4, 20), "f16")
+    tile = case.copy(case.argument(x), case.tile((2, 33), "f16"), [1, case.argument(-3, "index")])
+    case.expect(tile, np.pad(x[1:3], [(0, 0), (3, 10)]))
+    case.check()
+
+
+def test_a_run_time_extent_in_whole_fractals_of_a_ragged_tile():
+    case, x = Case(), random((17, 17), "i32", -3, 3).astype(np.float16)
+    n = defined(case, f"arith.muli {case.argument(1, 'index')}, {case.constant(16)} : index")
+    tile, out = case.load(x, "l1"), case.view(case.tile((17, 17), "f32", "l0c"), [0, 0], [17, n])
+    first = defined(case, "arith.constant true", "i1")
+    case.op("mma", tile, case.view(tile, [0, 0], [17, n]), out=out, options=f"init {first}")
+    want = x.astype(np.float32) @ x[:, :16]
+    case.copy(out, case.argument(np.zeros_like(want), expected=want))
     case.check()
