@@ -76,7 +76,9 @@ def _free_ids(kernel: func.FuncOp, target: Target) -> dict[Event, list[int]]:
                 by_hand[flag.event].add(number)
             elif not (is_value(flag.key) and isinstance(flag.key.owner, AllocEventIdOp)):
                 raise CompileError(op, "a flag id that is computed at run time is not supported")
-    # The target's calls take the lowest ids that are free.
+    if not target.allocates_ids:
+        for event, taken in by_hand.items():
+            taken.update(range(held.pop(event, 0)))
     return {
         event: [n for n in range(limit) if n not in taken][held[event] :]
         for event, taken in by_hand.items()

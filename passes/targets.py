@@ -28,6 +28,8 @@ class Target:
     """The op for a flag with a hardware id, or for a barrier."""
     held_ids: Mapping[Unit, Mapping[Event, int]]
     """How many ids of each event the target's own calls may be using."""
+    allocates_ids: bool = False
+    """Whether those are the lowest ids that the author leaves free, and not the lowest of all."""
 
 
 def _spell_ascendc(ordering: Ordering) -> Operation:
@@ -63,6 +65,7 @@ TARGETS = {
         _spell_ascendc,
         # Library calls borrow an id to order their scalar and vector parts.
         {**PIPE_PRESET_FLAGS, Unit.VECTOR: dict.fromkeys(LIBRARY_EVENTS, 1)},
+        allocates_ids=True,
     ),
     "c-api": Target(_spell_c_api, {}),
     "pto": Target(_spell_pto, {Unit.VECTOR: _PTO_INTERNAL}),
