@@ -207,3 +207,6 @@ class Core:
         if self.modes.get("atomic") is not None:
             message = "atomic add is left on, and would leak into the next kernel"
             raise Fault(message, op=self._mode_setters["atomic"])
+        # These refer back to the core, and would keep its memories until the next collection.
+        self.at_exit.clear()
+        self.objects.clear()

@@ -1,11 +1,14 @@
 """A run that would take too long or too much memory is refused, and no other run is."""
 
+import gc
+
 import numpy as np
 import pytest
 
 import tileopt
 from tileopt.dialects.kernel import TARGETS
 from tileopt.sim import limits, ordering, sharing
+from tileopt.sim.core import Core
 
 
 def kernel(body, cores=1, target=None):
@@ -120,3 +123,18 @@ def test_gm_accesses_past_the_limit(monkeypatch):
     (run := kernel(loop("i", "%n", LOAD)))(10)
     with pytest.raises(tileopt.SimulationError, match="limit of 10 gm accesses"):
         run(11)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_finished_core_gives_its_memory_back_at_once(target):
+    def cores():
+        return sum(type(found) is Core for found in gc.get_objects())
+
+    run = kernel(LOAD, cores=5, target=target)
+    gc.disable()
+    try:
+        before = cores()
+        run(1)
+        assert cores() == before
+    finally:
+        gc.enable()
