@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import NoReturn, TypeVar
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -30,6 +31,7 @@ class Location:
         return f"{self.file}:{self.line}:{self.column}"
 
 
+T = TypeVar("T")
 Place = Operation | SSAValue | Location | None
 
 
@@ -106,6 +108,16 @@ class SimulationError(TileError):
 def name_of(value: SSAValue) -> str:
     """What to call a buffer in a message."""
     return f"%{value.name_hint}" if value.name_hint else "an unnamed buffer"
+
+
+class ValueMap(dict[SSAValue, T]):
+    """What a pass has made of each value. One that it never made is refused, by its name."""
+
+    def __init__(self, problem: str):
+        self.problem = problem
+
+    def __missing__(self, value: SSAValue) -> NoReturn:
+        raise CompileError(value, f"{name_of(value)} {self.problem}")
 
 
 def describe(op: Operation) -> str:

@@ -13,7 +13,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from tileopt.dialects.ascendc.availability import spelling
 from tileopt.dialects.ascendc.c_api.forms import HEADER, PREFIX, QUALIFIERS, CForm
 from tileopt.dialects.call import CallOp
-from tileopt.dialects.diagnostics import CompileError, describe
+from tileopt.dialects.diagnostics import CompileError, ValueMap, describe
 from tileopt.dialects.instruction import Choice, Flag, Ref, Scalar
 from tileopt.dialects.kernel import chip_of, unit_of
 from tileopt.dialects.pto.types import PointerType
@@ -43,12 +43,14 @@ class FunctionPrinter:
     INCLUDE = '#include "{}"'
     TRAP = ""
     """The statement that stops the kernel."""
+    TAKES_CALLS = True
+    """Whether its headers declare the calls of the `ascendc` dialect."""
 
     def __init__(self, kernel: func.FuncOp, name: str):
         self.kernel, self.name = kernel, name
         self.names = Names(frozenset([name]))
-        self.code: dict[SSAValue, Code] = {}
-        self.extents: dict[SSAValue, list[Code]] = {}
+        self.code = ValueMap[Code]("is used in a way that has no C++ form in this target")
+        self.extents = ValueMap[list[Code]]("is no memref argument, so its extents are unknown")
         self.parameters: list[tuple[str, str]] = []
         """The type and name of each parameter of the C++ function."""
         self.context: dict[str, str] = {}
@@ -150,7 +152,7 @@ class FunctionPrinter:
                 self._loop(op)
             elif isinstance(op, scf.IfOp):
                 self._branch(op)
-            elif isinstance(op, CallOp):
+            elif isinstance(op, CallOp) and self.TAKES_CALLS:
                 for statement in self._call(op):
                     self.line(f"{statement};")
             elif is_scalar_op(op):

@@ -9,7 +9,7 @@ from typing import Any
 from xdsl.dialects import func, memref
 from xdsl.ir import Operation, SSAValue
 
-from tileopt.dialects.diagnostics import CompileError
+from tileopt.dialects.diagnostics import CompileError, ValueMap
 from tileopt.dialects.kernel import address_of, walk
 from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.dialects.pto.sync import BarrierOp, FlagOp
@@ -46,12 +46,13 @@ class PtoPrinter(FunctionPrinter):
     INCLUDES = ("cstdint", "pto/pto-inst.hpp")
     INCLUDE = "#include <{}>"
     TRAP = "__builtin_trap();"
+    TAKES_CALLS = False
 
     def __init__(self, kernel: func.FuncOp, name: str):
         super().__init__(kernel, name)
         self.qualifier = "AICORE"
         self.aliases: dict[Tile, str] = {}
-        self.addresses: dict[SSAValue, int] = {}
+        self.addresses = ValueMap[int]("is not a placed buffer on chip")
 
     def tensor_parameter(self, value: SSAValue, hint: str) -> tuple[str, str]:
         return f"__gm__ {buffer_of(value).dtype.cpp}*", hint

@@ -1,5 +1,7 @@
 """A file at a limit is taken, and one past it is refused at once, with a place."""
 
+import re
+
 import pytest
 from fuzz.mutation import judge, run
 
@@ -7,6 +9,7 @@ from tileopt import program
 from tileopt.dialects import limits
 from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.lexer import MAX_DIGITS
+from tileopt.emit.file import translate
 
 
 def kernel(body, arguments=""):
@@ -112,6 +115,34 @@ def test_hostile_file_gets_a_short_error(name):
     error = refusal(text)
     assert message in error.message
     assert len(str(error)) < 3000
+
+
+UB = "memref<64xf32, #tile.space<ub>>"
+ADDS = f"ascendc.adds %t, %t, scalar = 1.0, count = 64 : {UB}, {UB}"
+HEAP = "memref<256xui8, #tile.space<ub>>"
+MISLABELLED = {
+    "call in PTO": (
+        f"%t = memref.alloc() {{tile.address = 0}} : {UB}\n{ADDS}",
+        "pto",
+        "ascendc.adds has no C++ form in this target",
+    ),
+    "lowered without a target": (
+        f"%pipe = ascendc.tpipe\n%heap = ascendc.tbuf %pipe : {HEAP}\n"
+        f"%t = ascendc.get_with_offset %heap, 0 : {HEAP} to {UB}\n{ADDS}",
+        None,
+        "does not come from a memref.alloc",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", MISLABELLED)
+def test_kernel_that_is_not_what_its_target_says(name):
+    body, target, message = MISLABELLED[name]
+    marks = f'tile.kernel, tile.target = "{target}"' if target else "tile.kernel"
+    module = program.load(program.Source("in.mlir", kernel(body).replace("tile.kernel", marks)))
+    with pytest.raises(CompileError, match=re.escape(message)):
+        program.lower(module, None)
+        translate(module)
 
 
 def test_file_size(monkeypatch):

@@ -12,6 +12,7 @@ from xdsl.ir import SSAValue
 
 from tileopt.dialects.ascendc import CALLS
 from tileopt.dialects.call import Setting
+from tileopt.dialects.diagnostics import ValueMap
 from tileopt.dialects.effects import root_of
 from tileopt.dialects.instruction import Ref
 from tileopt.dialects.kernel import address_of
@@ -37,7 +38,9 @@ class Lowering(Builder):
 
     def __init__(self, kernel: func.FuncOp):
         super().__init__(kernel)
-        self.flat: dict[SSAValue, SSAValue] = {}
+        self.flat = ValueMap[SSAValue](
+            "does not come from a memref.alloc; a lowered kernel needs a tile.target"
+        )
         """The flat buffer that has replaced each allocation."""
         self.used: set[SSAValue] = set()
         """The allocations that the ops lowered so far have used."""

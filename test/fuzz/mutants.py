@@ -195,7 +195,21 @@ def _operand(text, rng):
     return before.removesuffix(", ") + middle.removesuffix(", ") + after
 
 
+def _stage(text, rng):
+    """Makes a kernel claim to be further along, or less far, or on another chip."""
+    if rng.random() < 0.25:
+        soc = rng.choice(("Ascend950PR_9599", "Ascend310P3", "Ascend310B1", "Ascend910"))
+        bare = re.sub(r'tile\.soc = "\w+"', "a.b", text)
+        return bare.replace("tile.kernel", f'tile.kernel, tile.soc = "{soc}"')
+    marks = ["tile.legal", "tile.synchronized", *(f'tile.target = "{t}"' for t in TARGETS)]
+    if (mark := rng.choice(marks)) in text:
+        return text.replace(f", {mark}", "")
+    bare = re.sub(r', tile\.target = "[\w-]+"', "", text)
+    return bare.replace("tile.kernel", f"tile.kernel, {mark}")
+
+
 _EDITS = {
+    _stage: 8,
     _edit("number", "replace"): 14,
     _edit("number", "everywhere"): 20,
     _edit("element", "everywhere"): 10,
