@@ -38,7 +38,7 @@ class Program:
         """How often each level runs what it holds: the launch, and then each open loop."""
         self._levels: dict[SSAValue, int] = {}
         """How many of those levels a value may vary with, from the outermost on."""
-        self._control = 0
+        self._control: int = 0
         """The same for whether the current block runs, and how often."""
         block = kernel.body.block
         self._add(0, f"def kernel(core, {self._tuple(block.args)}):", kernel)
