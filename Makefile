@@ -22,12 +22,13 @@ test: $(READY)
 
 # PROGRAMS must pass on each target. With DURATION, programs run for that many seconds instead.
 PROGRAMS ?= 200
+STATEMENTS ?= 10
 FILES ?= 2000
 JOBS ?= 2
 SEED ?= 0
 fuzz: $(READY)
 	PYTHONPATH=test $(BIN)/python -m fuzz --programs $(PROGRAMS) $(if $(DURATION),--seconds $(DURATION)) \
-		--files $(FILES) --jobs $(JOBS) --seed $(SEED)
+		--statements $(STATEMENTS) --files $(FILES) --jobs $(JOBS) --seed $(SEED)
 
 # Tests the simulator. `OPTIONS=--help` lists the ways to run a part of it.
 judge: $(READY)

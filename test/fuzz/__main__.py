@@ -1,20 +1,27 @@
 """Runs random programs on every target, and then mutated files. `make fuzz` calls this."""
 
 import argparse
+import gc
 import sys
 import time
 from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from itertools import count
 from pathlib import Path
 
-from fuzz import report
-from fuzz.search import Tally, search
+from fuzz import mutation, report
+from fuzz.search import STATEMENTS, Tally, search
 from tileopt.dialects.kernel import TARGETS
 
 BATCH = 25
 
 
-def run_programs(programs, seconds, seed, jobs, folder):
+def _collect_rarely():
+    """IR is full of cycles, and collecting them at the default pace takes an eighth of the time."""
+    gc.freeze()
+    gc.set_threshold(200_000, 5, 5)
+
+
+def run_programs(programs, seconds, statements, seed, jobs, folder):
     """Search until `programs` have passed on each target, or else for `seconds`."""
     tally, running, seeds = Tally(), {}, (f"{seed}-{batch}" for batch in count())
     end = time.monotonic() + (seconds or 0)
@@ -26,10 +33,10 @@ def run_programs(programs, seconds, seed, jobs, folder):
         missing = programs - max(tally.passed, tally.size // 2) - sum(running.values())
         return min(BATCH, missing)
 
-    with ProcessPoolExecutor(jobs) as pool:
+    with ProcessPoolExecutor(jobs, initializer=_collect_rarely) as pool:
         while True:
             while len(running) < jobs and (size := wanted()) > 0:
-                running[pool.submit(search, size, next(seeds))] = size
+                running[pool.submit(search, size, next(seeds), statements)] = size
             if not running:
                 return tally
             for done in wait(running, return_when=FIRST_COMPLETED).done:
@@ -46,19 +53,20 @@ def main():
     parser = argparse.ArgumentParser("python -m fuzz", description=__doc__)
     parser.add_argument("--programs", type=int, default=200, help="to pass on each target")
     parser.add_argument("--seconds", type=float, help="run programs for this long instead")
+    parser.add_argument("--statements", type=int, default=STATEMENTS, help="in each program")
     parser.add_argument("--files", type=int, default=0, help="how many mutated files to try")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--folder", type=Path, default=Path("build/fuzz"), help="for failures")
     given = parser.parse_args()
-    tally = run_programs(given.programs, given.seconds, given.seed, given.jobs, given.folder)
+    tally = run_programs(
+        given.programs, given.seconds, given.statements, given.seed, given.jobs, given.folder
+    )
     print(f"Seed {given.seed}: {report.summary(tally)}", flush=True)
     failed = bool(tally.failures)
     if over := [t for t in TARGETS if report.refused_share(tally, t) >= report.MAX_REFUSED]:
         print(f"FAILED: {report.MAX_REFUSED:.0%} or more are refused on {', '.join(over)}")
     if given.files:
-        from fuzz import mutation
-
         print(files := mutation.run(given.files, given.seed, given.jobs, given.folder))
         failed |= bool(files.failures)
     return failed or bool(over)

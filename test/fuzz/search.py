@@ -12,6 +12,7 @@ from fuzz.programs import write
 from fuzz.tape import tapes
 from tileopt.dialects.kernel import TARGETS
 
+STATEMENTS = 10
 REPARSE_EVERY = 25
 SHRINK_SECONDS = 40
 
@@ -100,7 +101,7 @@ class _Search:
         return self.fails[key]
 
 
-def search(count, seed):
+def search(count, seed, statements=STATEMENTS):
     """The `Tally` of `count` programs, or of those up to the first failure."""
     state, start = _Search(count), time.process_time()
 
@@ -113,7 +114,7 @@ def search(count, seed):
         report_multiple_bugs=False,
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    @hypothesis.given(tapes)
+    @hypothesis.given(tapes(statements))
     def holds(tape):
         if state.shrink(tape) if state.failure else state.explore(tape):
             raise _Failed

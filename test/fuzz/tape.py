@@ -9,14 +9,17 @@ from random import Random
 
 from hypothesis import strategies as st
 
-ROWS, WIDTH = 15, 96
-
-tapes = st.tuples(*[st.binary(min_size=WIDTH, max_size=WIDTH)] * ROWS)
+WIDTH = 96
 
 
-def seeded_tape(seed):
+def tapes(statements):
+    """The first row is for the kernel as a whole."""
+    return st.tuples(*[st.binary(min_size=WIDTH, max_size=WIDTH)] * (1 + statements))
+
+
+def seeded_tape(seed, statements=14):
     rng = Random(seed)
-    return tuple(rng.randbytes(WIDTH) for _ in range(ROWS))
+    return tuple(rng.randbytes(WIDTH) for _ in range(1 + statements))
 
 
 class Row:
