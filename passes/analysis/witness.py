@@ -40,7 +40,7 @@ def _shift(shift: Callable[[int, int], int]) -> _Fold:
     return fold
 
 
-_LOGIC: dict[str, _Fold] = {"andi": operator.and_, "ori": operator.or_, "xori": operator.xor}
+_LOGIC: dict[str, _Fold] = {"andi": int.__and__, "ori": int.__or__, "xori": int.__xor__}
 _FOLDS: dict[str, _Fold] = {
     **_LOGIC,
     "addi": operator.add,
@@ -48,9 +48,9 @@ _FOLDS: dict[str, _Fold] = {
     "muli": operator.mul,
     "minsi": min,
     "maxsi": max,
-    "shli": _shift(operator.lshift),
-    **dict.fromkeys(("shrsi", "shrui"), _shift(operator.rshift)),
-    **dict.fromkeys(("divsi", "divui", "floordivsi"), _quotient(operator.floordiv)),
+    "shli": _shift(int.__lshift__),
+    **dict.fromkeys(("shrsi", "shrui"), _shift(int.__rshift__)),
+    **dict.fromkeys(("divsi", "divui", "floordivsi"), _quotient(int.__floordiv__)),
     **dict.fromkeys(("ceildivsi", "ceildivui"), _quotient(ceil_div)),
     **dict.fromkeys(("remsi", "remui"), _quotient(operator.mod)),
     **dict.fromkeys(("index_cast", "extsi", "trunci"), int),
