@@ -145,11 +145,43 @@ def test_kernel_that_is_not_what_its_target_says(name):
         translate(module)
 
 
+@pytest.mark.parametrize("target", ["ascendc", "c-api", "pto"])
+def test_huge_tile_is_refused_before_it_is_unrolled(target):
+    huge = UB.replace("64", str(1 << 24))
+    body = (
+        f"%x = memref.alloc() : {huge}\n%top = memref.alloc() : {UB}\n"
+        f"%one = arith.constant 1.0 : f32\ntile.fill ins(%one : f32) outs(%x : {huge})\n"
+        f"tile.topk ins(%x : {huge}) outs(%top : {UB})"
+    )
+    assert judge(kernel(body).encode(), target).outcome == "lowering refusal"
+    with pytest.raises(CompileError, match="ub overflows: %x alone needs 67108864 bytes"):
+        program.lower(program.load(program.Source("in.mlir", kernel(body))), target)
+
+
 def test_file_size(monkeypatch):
     monkeypatch.setattr(program, "MAX_FILE_BYTES", 100)
     program.Source.of_bytes("in.mlir", b" " * 100)
     with pytest.raises(CompileError, match="over 100 bytes"):
         program.Source.of_bytes("in.mlir", b" " * 101)
+
+
+def spin(*_):
+    while True:
+        pass
+
+
+def unplaced(*_):
+    raise CompileError(None, "refused")
+
+
+@pytest.mark.parametrize(
+    ("broken", "fault"),
+    [(spin, "no answer"), (unplaced, "no location"), (lambda *_: {}[0], "KeyError")],
+)
+def test_the_fuzzer_sees_a_broken_pass(monkeypatch, broken, fault):
+    monkeypatch.setattr(program, "lower", broken)
+    monkeypatch.setattr("fuzz.mutation.CPU_SECONDS", 0.5)
+    assert fault in judge(kernel("").encode()).fault
 
 
 def test_mutated_files(tmp_path):

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import StringAttr
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
-from tileopt.dialects.diagnostics import CompileError
+from tileopt.dialects.diagnostics import CompileError, name_of
 from tileopt.dialects.effects import is_view, root_of, roots_of
-from tileopt.dialects.kernel import LEGAL, TARGET, walk
+from tileopt.dialects.kernel import LEGAL, TARGET, chip_of, walk
 from tileopt.dialects.tile import CopyOp
 from tileopt.dialects.types import Buffer, buffer_of, is_buffer, operands_of
 from tileopt.passes.algorithms.expr import divides
@@ -21,6 +21,8 @@ from tileopt.passes.builder import erase
 from tileopt.passes.kernel_pass import tidy
 from tileopt.pto_isa.fractals import square
 from tileopt.pto_isa.machine import Memory
+
+_MAX_EXCESS = 4
 
 B = TypeVar("B", bound=Lowering)
 Copies = dict[tuple[Memory, Memory], Callable[[B, CopyOp], None]]
@@ -44,6 +46,8 @@ def convert(
             b.flat[op.memref] = b.alloc(flat, op.memref.name_hint)
             b.created[-1].attributes |= op.attributes
         elif (lower := lowering_of(op) or _SHARED.get(type(op))) is not None:
+            if unseen := [root for root in roots_of(op) if root not in b.used]:
+                _refuse_oversized(b, unseen)
             lower(b, op)
             b.used.update(roots_of(op))
             erase(op)
@@ -52,6 +56,16 @@ def convert(
     tidy(kernel)
     del kernel.attributes[LEGAL]
     kernel.attributes[TARGET] = StringAttr(target)
+
+
+def _refuse_oversized(b: Lowering, roots: list[SSAValue]) -> None:
+    """Some lowerings grow with their tile. A smaller excess is left for placement to explain."""
+    chip = chip_of(b.kernel)
+    for tile in filter(b.flat.__contains__, roots):
+        buffer = buffer_of(tile)
+        if buffer.bytes > _MAX_EXCESS * (usable := chip.memories[buffer.memory].usable):
+            message = f"{buffer.memory} overflows: {name_of(tile)} alone needs {buffer.bytes} bytes"
+            raise CompileError(tile, f"{message}, but {chip.name} has {usable}")
 
 
 def by_path(copies: Copies[B], where: str = "") -> Callable[[B, CopyOp], None]:

@@ -15,6 +15,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from xdsl.utils.exceptions import DiagnosticException, ParseError
+
 from fuzz.mutants import mutant
 from tileopt import program
 from tileopt.dialects.diagnostics import TileError
@@ -26,16 +28,6 @@ from tileopt.emit.file import translate
 CPU_SECONDS = 5
 MEMORY_BYTES = 1 << 30
 MAX_ERROR_LENGTH = 10_000
-
-_ACCIDENTS = (
-    LookupError,
-    AssertionError,
-    AttributeError,
-    TypeError,
-    ArithmeticError,
-    StopIteration,
-)
-"""What Python raises at code that did not expect its input."""
 
 
 class _Hang(BaseException):
@@ -77,6 +69,11 @@ def _origin(error):
     return f"{type(error).__name__} in {code.co_qualname}, {file}:{line}"
 
 
+def _is_accident(cause):
+    """Whether Python raised it at code that did not expect its input."""
+    return not isinstance(cause, ParseError | DiagnosticException | RecursionError | None)
+
+
 def _refused(error, source, lowering):
     cause = error.__context__
     if isinstance(cause, MemoryError):
@@ -91,7 +88,7 @@ def _refused(error, source, lowering):
         return Verdict("failed", f"an error {flaw}: {_origin(error)}")
     parsing = any(f.f_code is parse.__code__ for f, _ in traceback.walk_tb(error.__traceback__))
     stage = "parse error" if parsing or not source else "verify error"
-    accident = _origin(cause) if isinstance(cause, _ACCIDENTS) else None
+    accident = _origin(cause) if _is_accident(cause) else None
     return Verdict("lowering refusal" if lowering else stage, accident=accident)
 
 
