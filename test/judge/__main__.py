@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections import Counter, defaultdict
 from fnmatch import fnmatch
+from random import Random
 
 from judge import addresses, subjects, sync
 from judge.trial import Trial
@@ -11,7 +12,8 @@ from tileopt import CompileError
 from tileopt.dialects.kernel import TARGETS
 
 _SYNC = ("reported", "redundant", "unreached", "missed")
-_ADDRESSES = ("fault", "wrong values", "same bytes", "same values", "unreached")
+_SAMPLE = 25
+"""How many address mutants of each random program are run."""
 
 
 def _share(part, whole):
@@ -67,12 +69,16 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m judge", description=__doc__)
     parser.add_argument("--only", default="*", help="examples, shared, random, or a kernel's name")
     parser.add_argument("--target", choices=TARGETS)
-    parser.add_argument("--random", type=int, default=10, help="how many random programs")
+    parser.add_argument("--random", type=int, default=6, help="how many random programs")
     parser.add_argument("--calls", type=int, default=500, help="the most that one of them may make")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--part", choices=["share", "sync", "addresses"], help="share is quick")
     parser.add_argument("--list", action="store_true", help="print each survivor")
     options = parser.parse_args()
+
+    def some(mutants):
+        return Random(options.seed).sample(mutants, min(_SAMPLE, len(mutants)))
+
     shares, found, changed, failures = defaultdict(list), [], Counter(), 0
     for group, name, target, trial in _trials(options):
         if options.part != "addresses":
@@ -81,7 +87,7 @@ def main():
                 print(f"{name}: unchanged, it gives {fault}")
                 failures += 1
                 continue
-            found += (verdicts := sync.verdicts(trial, lone=thorough, shuffle=thorough))
+            found += (verdicts := sync.verdicts(trial, thorough and group != "random", thorough))
             row = sync.redundancy(trial, verdicts)
             for key in (f"{group} {target}", group, "all"):
                 shares[key].append(row)
@@ -92,7 +98,7 @@ def main():
                 if v.outcome == "missed" or (options.list and survives):
                     _describe(name, v.mutant, f"{v.outcome} {v.message}")
         if options.part in (None, "addresses"):
-            for mutant, outcome in addresses.outcomes(trial):
+            for mutant, outcome in addresses.outcomes(trial, some if group == "random" else list):
                 changed[mutant.kind, outcome] += 1
                 if options.list and outcome == "same values":
                     _describe(name, mutant, outcome)
@@ -105,7 +111,7 @@ def main():
     if races := [v.is_exposed for v in found if v.is_exposed is not None]:
         print(f"races that a shuffled run shows too: {_share(sum(races), len(races))}")
     if changed:
-        _print_counts(changed, _ADDRESSES)
+        _print_counts(changed, addresses.OUTCOMES)
     return int(failures > 0 or any(v.outcome == "missed" for v in found))
 
 

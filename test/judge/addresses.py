@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import IndexType, IntegerAttr, i64
 from xdsl.ir import SSAValue
 from xdsl.utils.exceptions import VerifyException
 
-from judge.trial import Mutant, Runner
+from judge.trial import Mutant, Runner, without
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.instruction import Field, Ref
 from tileopt.dialects.kernel import ADDRESS, walk
@@ -19,6 +19,7 @@ from tileopt.dialects.types import buffer_of
 from tileopt.pto_isa.machine import BLOCK, Memory
 from tileopt.sim.core import Core
 
+OUTCOMES = ("fault", "wrong values", "same bytes", "dead code", "same values", "unreached")
 _STRIDE = re.compile(r"stride|gap|_rep$|_blk$|src_d_value")
 
 
@@ -173,8 +174,24 @@ def _footprint(runner, given):
     return [(t.writes, t.buffer, t.address, t.axes) for t in touches(runner, given)]
 
 
+def _instructions(op):
+    """The op itself, or those that use the buffer or the view that it makes."""
+    users = (use.operation for result in op.results for use in result.uses)
+    return list({x: None for user in users for x in _instructions(user)}) if op.results else [op]
+
+
+def _is_dead(trial, op, runs):
+    """Whether the outputs stay as they are with none of the op's instructions."""
+    doomed = _instructions(op)
+    if any(x.regions or x.next_op is None for x in doomed):
+        return False
+    with without(doomed):
+        runner = Runner(trial.kernel)
+        return not any(runner.fault(*run) for run in runs)
+
+
 def outcome(trial, mutant, footprints):
-    """Caught as a fault or by wrong values, or else: unreached, same bytes or same values."""
+    """Caught as a fault or by wrong values, or else why not: one of `OUTCOMES`."""
     if not (runs := trial.reaching(mutant)):
         return "unreached"
     try:
@@ -185,7 +202,9 @@ def outcome(trial, mutant, footprints):
             same = all(_footprint(runner, given) == footprints[id(given)] for given, _ in runs)
     except VerifyException:
         return "fault"
-    return "same bytes" if same else "same values"
+    if same:
+        return "same bytes"
+    return "dead code" if _is_dead(trial, *mutant.ops, runs) else "same values"
 
 
 def outcomes(trial, choose=list):

@@ -1,13 +1,12 @@
 """Deletes the sync of a lowered kernel, piece by piece."""
 
 from collections import defaultdict
-from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
 from xdsl.dialects import func, scf
 
-from judge.trial import Mutant, Runner
+from judge.trial import Mutant, Runner, without
 from tileopt.dialects.ascendc.pipe import QueueCallOp, TQueOp
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.effects import Barrier, Orders, Set
@@ -53,23 +52,10 @@ def _flag_groups(kernel):
     return list(dict.fromkeys(tuple(x for x in groups if x in group) for group in groups.values()))
 
 
-@contextmanager
-def _without(ops):
-    places = []
-    for op in ops:
-        places.append((op, op.next_op))
-        op.detach()
-    try:
-        yield
-    finally:
-        for op, following in reversed(places):
-            following.parent.insert_op_before(op, following)
-
-
 def _deletion(kind, ops):
     it = _ordering(ops[0])
     detail = str(it.pipe or "ALL") if isinstance(it, Barrier) else "_".join(it.event)
-    return Mutant(kind, tuple(ops), partial(_without, ops), detail=detail)
+    return Mutant(kind, tuple(ops), partial(without, ops), detail=detail)
 
 
 def _closes(op):

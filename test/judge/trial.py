@@ -1,7 +1,7 @@
 """A lowered kernel with its inputs, and what becomes of them once it is changed."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,19 @@ class Mutant(NamedTuple):
     muted: frozenset = frozenset()
     """Pairs of an op and an event: flags that queue calls no longer set or wait for."""
     detail: str = ""
+
+
+@contextmanager
+def without(ops):
+    places = []
+    for op in ops:
+        places.append((op, op.next_op))
+        op.detach()
+    try:
+        yield
+    finally:
+        for op, following in reversed(places):
+            following.parent.insert_op_before(op, following)
 
 
 def _unless(muted, call):
