@@ -83,7 +83,7 @@ def main():
     for group, name, target, trial in _trials(options):
         if options.part != "addresses":
             thorough = options.part != "share"
-            if thorough and (fault := trial.shuffled_fault()):
+            if fault := trial.shuffled_fault():
                 print(f"{name}: unchanged, it gives {fault}")
                 failures += 1
                 continue

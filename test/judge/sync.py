@@ -92,7 +92,8 @@ class Verdict(NamedTuple):
     """For a race: whether some order gives wrong values too."""
 
 
-def verdict(trial, mutant, shuffle=True):
+def verdict(trial, mutant, shuffle=True, expose=True):
+    """`shuffle` runs a survivor in shuffled orders, and `expose` a reported race."""
     if not (runs := trial.reaching(mutant)):
         return Verdict(mutant, "unreached")
     with mutant.edit():
@@ -104,7 +105,7 @@ def verdict(trial, mutant, shuffle=True):
 
         for passed, run in enumerate(runs):
             if message := runner.fault(*run):
-                is_race = shuffle and message.startswith("race:")
+                is_race = expose and message.startswith("race:")
                 exposed = bool(shuffled(runs[passed:])) if is_race else None
                 return Verdict(mutant, "reported", message, passed > 0, exposed)
         if shuffle and (message := shuffled(runs)):
@@ -112,9 +113,9 @@ def verdict(trial, mutant, shuffle=True):
     return Verdict(mutant, "redundant")
 
 
-def verdicts(trial, lone=True, shuffle=True):
-    """With neither `lone` nor `shuffle`, this is just enough for `redundancy`, and quick."""
-    return [verdict(trial, mutant, shuffle) for mutant in mutants(trial.kernel, lone)]
+def verdicts(trial, lone=True, expose=True):
+    """With neither `lone` nor `expose`, this is just enough for `redundancy`, and quick."""
+    return [verdict(trial, mutant, expose=expose) for mutant in mutants(trial.kernel, lone)]
 
 
 class Redundancy(NamedTuple):
@@ -135,7 +136,7 @@ def redundancy(trial, found=None):
             counts[outcome] += len(mutant.ops)
             if outcome == "redundant":
                 more = _deletion(mutant.kind, [*gone, *mutant.ops])
-                if not gone or verdict(trial, more, shuffle=False).outcome == "redundant":
+                if not gone or verdict(trial, more, False, False).outcome == "redundant":
                     gone += mutant.ops
     unreached = counts.pop("unreached", 0)
     return Redundancy(sum(counts.values()), counts["redundant"], len(gone), unreached)
