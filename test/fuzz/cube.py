@@ -8,7 +8,6 @@ sums, which may come back as "large" operands, whose sums only go out.
 import tileopt
 from fuzz.moves import swapped
 from fuzz.writer import footprint, round_up, size_of
-from support.kernels import DTYPES
 
 _LIMITS = {"small": 2, "large": 4096}
 """The magnitude of an operand, by role."""
@@ -20,6 +19,10 @@ _HALVES = ("f16", "bf16")
 
 def _unit(dtype):
     return 32 if dtype == "i8" else 16
+
+
+def _window_units(dtype):
+    return 16 if dtype == "f32" else 1, _unit(dtype)
 
 
 def _dtype(w):
@@ -35,6 +38,12 @@ def _load(w, tile, role, options=""):
     return w.copy(tensor, tile, origin, options=options)
 
 
+def _slot(w, shape, dtype, role):
+    """One matrix of several in L1, as in a ring of buffers."""
+    slots = _load(w, w.tile((2, *shape), dtype, "l1"), role)
+    return w.slice(slots, [w.number(0, 1, dynamic=0.7), 0, 0], shape)
+
+
 def _in_l1(w, shape, dtype, role):
     """A tile in L1, or a window of one."""
     holders = [
@@ -43,11 +52,12 @@ def _in_l1(w, shape, dtype, role):
         if t.role == role and t.shape[0] >= shape[0] and t.shape[1] >= shape[1]
     ]
     if not holders or w.row.chance(0.2):
+        if w.row.chance(0.15):
+            return _slot(w, shape, dtype, role)
         return _load(w, w.keep(w.tile(shape, dtype, "l1"), role=role), role)
     if (tile := w.row.among(holders)).shape == shape:
         return tile
-    units = 16 if dtype == "f32" else 1, _unit(dtype)
-    room = zip(tile.shape, shape, units, strict=True)
+    room = zip(tile.shape, shape, _window_units(dtype), strict=True)
     return w.view(tile, [w.number(0, extent - n, unit) for extent, n, unit in room], shape)
 
 
@@ -146,6 +156,38 @@ def reload(w):
     return _load(w, tile, tile.role)
 
 
+def patch(w):
+    """Load a window of a tile in L1. It ends on a multiple, or at the tile's edge."""
+    if not (tiles := w.tiles("l1")):
+        return product(w)
+    tile, offsets, sizes = w.row.among(tiles), [], []
+    for extent, unit in zip(tile.shape, _window_units(tile.dtype), strict=True):
+        if extent >= unit and w.row.chance(0.6):
+            sizes.append(w.row.between(1, extent // unit) * unit)
+            offsets.append(w.number(0, extent - sizes[-1], unit))
+        else:
+            offsets.append(w.number(0, extent - 1, unit, dynamic=0))
+            sizes.append(extent - offsets[-1])
+    return _load(w, w.view(tile, offsets, sizes), tile.role)
+
+
+def chain(w):
+    """A sum goes straight back as either operand of the next product, transposed or not."""
+    if not (sums := [t for t in w.tiles("l0c", ["f32"]) if t.role == "small"]):
+        return product(w)
+    row, tile = w.row, w.row.among(sums)
+    dtype, side, turn = row.pick(_HALVES), row.pick("ab"), "transpose" * row.chance(0.4)
+    rows, cols = shape = swapped(tile.shape) if turn else tile.shape
+    fed = w.tile(shape, dtype, row.pick(["l1", f"l0{side}"]))
+    w.copy(tile, fed, options=" ".join([turn, "relu" * row.chance(0.3)]))
+    n = row.pick(_EXTENTS)
+    if side == "a":
+        operands, shape = (fed, _in_l1(w, (cols, n), dtype, "small")), (rows, n)
+    else:
+        operands, shape = (_in_l1(w, (n, rows), dtype, "small"), fed), (n, cols)
+    return _mma(w, *operands, w.keep(w.tile(shape, "f32", "l0c"), role="large"), True)
+
+
 def drain(w):
     """A sum goes to GM, from where it may be loaded again, or straight back to L1."""
     if not (sums := w.tiles("l0c")):
@@ -172,7 +214,7 @@ def drain(w):
 
 def spill(w):
     """Whole blocks of L1 go to GM, from where they may be loaded again."""
-    tiles = [t for t in w.tiles("l1", DTYPES) if t.shape[1] * size_of(t.dtype) % 32 == 0]
+    tiles = [t for t in w.tiles("l1") if t.shape[1] * size_of(t.dtype) % 32 == 0]
     if not tiles:
         return product(w)
     tile = w.row.among(tiles)
@@ -180,4 +222,13 @@ def spill(w):
     return w.copy(tile, tensor, dst_at=[w.number(-2, 19), w.number(-32, 64, 32)])
 
 
-STATEMENTS = {product: 26, drain: 16, reload: 10, ragged_product: 4, spill: 3, crowd: 2}
+STATEMENTS = {
+    product: 26,
+    drain: 16,
+    reload: 10,
+    patch: 5,
+    chain: 4,
+    ragged_product: 4,
+    spill: 3,
+    crowd: 2,
+}

@@ -254,10 +254,14 @@ class Writer(Case):
         for size, extent, unit in zip(map(most, sizes), tile.shape, units, strict=True):
             steps.append(2 if 1 < size <= (extent + 1) // 2 and self.row.chance(0.1) else 1)
             offsets.append(self.number(0, extent - (size - 1) * steps[-1] - 1, unit))
-        view = self.view(tile, offsets, sizes, steps)
-        if not dropped:
-            is_kept = None not in view.shape and self.row.chance(0.1)
-            return self.keep(view, role="view") if is_kept else view
+        view = self.slice(tile, offsets, shape, steps)
+        is_kept = None not in view.shape and self.row.chance(0.1)
+        return self.keep(view, role="view") if is_kept else view
+
+    def slice(self, tile, offsets, shape, steps=None):
+        """A subview without the leading axes that `shape` lacks."""
+        dropped = len(tile.shape) - len(shape)
+        view = self.view(tile, offsets, (*[1] * dropped, *shape), steps)
         layout = f"strided<[{', '.join('?' * len(shape))}], offset: ?>"
         type = memref(view.shape[dropped:], tile.dtype, tile.space, layout)
         self.lines[-1] = self.lines[-1].removesuffix(view.type) + type
