@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     CallSiteLoc,
     FileLineColLoc,
     FusedLoc,
+    ModuleOp,
     NameLoc,
     UnregisteredOp,
 )
@@ -51,6 +52,10 @@ def locate(place: Place) -> Location | None:
     if isinstance(place, SSAValue):
         owner = place.owner
         place = owner if isinstance(owner, Operation) else owner.parent_op()
+    if isinstance(place, ModuleOp) and place.body.blocks and not file_location(place.location):
+        # A file need not spell out its module, which then starts at its first op.
+        first = place.body.blocks[0].first_op
+        place = (first and file_location(first.location)) or place
     while isinstance(place, Operation):
         place = file_location(place.location) or place.parent_op()
     return place

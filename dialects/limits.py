@@ -105,7 +105,7 @@ class LimitedParser(Parser):
     def _parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
         at = self.pos
         found = super()._parse_optional_integer_or_float_type()
-        if type(found) is IntegerType and cast(IntegerType, found).bitwidth > MAX_INTEGER_BITS:
+        if type(found) is IntegerType and found.bitwidth > MAX_INTEGER_BITS:
             self.raise_error(f"an integer type has at most {MAX_INTEGER_BITS} bits", at)
         return cast(TypeAttribute | None, found)
 

@@ -158,6 +158,10 @@ def test_huge_tile_is_refused_before_it_is_unrolled(target):
         program.lower(program.load(program.Source("in.mlir", kernel(body))), target)
 
 
+def test_symbol_defined_twice_outside_a_module():
+    assert refusal("\n" + "func.func private @f()\n" * 2).location.line in (2, 3)
+
+
 def test_file_size(monkeypatch):
     monkeypatch.setattr(program, "MAX_FILE_BYTES", 100)
     program.Source.of_bytes("in.mlir", b" " * 100)

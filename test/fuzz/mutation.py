@@ -15,8 +15,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from xdsl.utils.exceptions import DiagnosticException, ParseError
-
 from fuzz.mutants import mutant
 from tileopt import program
 from tileopt.dialects.diagnostics import TileError
@@ -71,7 +69,9 @@ def _origin(error):
 
 def _is_accident(cause):
     """Whether Python raised it at code that did not expect its input."""
-    return not isinstance(cause, ParseError | DiagnosticException | RecursionError | None)
+    if isinstance(cause, RecursionError | None):
+        return False
+    return not traceback.extract_tb(cause.__traceback__)[-1].line.startswith("raise ")
 
 
 def _refused(error, source, lowering):
