@@ -62,6 +62,10 @@ class IsView:
 class Borrows:
     """An op whose one result lies in memory that its first operand owns, such as a queue."""
 
+    def alternates(self) -> bool:
+        """Whether it takes two slots in turn, which only the rest of its block uses."""
+        return False
+
 
 class Retains:
     """An op whose one result goes on using the op's buffers, wherever that result is used."""
@@ -98,7 +102,7 @@ def accesses(op: Operation, bound: UpperBound = _unknown) -> Iterable[Access]:
         return [_element(op.memref, op.indices, Mode.READ)]
     if type(op) is memref.StoreOp:
         return [_element(op.memref, op.indices, Mode.WRITE)]
-    if derives(type(op), (*_VIEWS, memref.DimOp, memref.DeallocOp, Orders)):
+    if derives(type(op), (*_VIEWS, memref.DimOp, memref.DeallocOp, Borrows, Orders)):
         return ()
     return [Access(operand, Mode.UPDATE) for operand in operands_of(op) if is_buffer(operand)]
 

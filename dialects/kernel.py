@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from xdsl.dialects import func, memref
-from xdsl.dialects.builtin import IntegerAttr, ModuleOp, StringAttr, i64
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, ModuleOp, StringAttr, i64
 from xdsl.ir import Operation
 from xdsl.utils.hints import isa
 
@@ -25,6 +25,8 @@ SYNCHRONIZED = "tile.synchronized"
 """On a kernel: its pipes run side by side, and it holds all the ordering that they need."""
 SOC = "tile.soc"
 """On a module: the chip."""
+DISABLED = "tile.disable"
+"""On a module or a kernel: the `OPTIMIZATIONS` that are turned off, or "all"."""
 ADDRESS = "tile.address"
 """On an allocation: its byte address, pinned by the author or chosen by placement."""
 RESERVED = "tile.reserved"
@@ -32,6 +34,7 @@ RESERVED = "tile.reserved"
 
 TARGETS = ("ascendc", "c-api", "pto")
 MAX_CORES = 65535
+OPTIMIZATIONS = ("multi-buffer",)
 
 
 def kernels(module: ModuleOp) -> list[func.FuncOp]:
@@ -78,6 +81,29 @@ def chip_of(op: Operation) -> Chip:
             except ValueError as error:
                 raise CompileError(outer, str(error)) from None
     return DEFAULT_CHIP
+
+
+def optimization_named(name: str) -> str:
+    if name not in (known := ("all", *OPTIMIZATIONS)):
+        raise ValueError(f"what is disabled must be {listing(known)}, found '{name}'")
+    return name
+
+
+def disabled_by(op: Operation) -> list[str]:
+    """The optimizations that `op` itself turns off."""
+    if (attr := op.attributes.get(DISABLED)) is None:
+        return []
+    if not isa(attr, ArrayAttr[StringAttr]):
+        raise CompileError(op, f"{DISABLED} must be a list of strings, found {attr}")
+    try:
+        return [optimization_named(name.data) for name in attr]
+    except ValueError as error:
+        raise CompileError(op, str(error)) from None
+
+
+def is_enabled(op: Operation, optimization: str) -> bool:
+    assert optimization in OPTIMIZATIONS
+    return all({"all", optimization}.isdisjoint(disabled_by(outer)) for outer in ancestors(op))
 
 
 def target_of(kernel: func.FuncOp) -> str | None:

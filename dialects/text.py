@@ -15,7 +15,6 @@ from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation, OpDef, traits_def
 from xdsl.parser.core import ForwardDeclaredValue, UnresolvedOperand
-from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError, VerifyException
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
@@ -23,6 +22,7 @@ from tileopt.dialects.ascendc import AscendC
 from tileopt.dialects.diagnostics import CompileError, Location, TileError, file_location
 from tileopt.dialects.limits import MAX_NESTING, LimitedParser
 from tileopt.dialects.locations import LocationParser
+from tileopt.dialects.printer import Printer
 from tileopt.dialects.pto import PTO
 from tileopt.dialects.pto.files import refusal
 from tileopt.dialects.tile import Tile
@@ -177,5 +177,5 @@ def message_of(error: Exception) -> str:
 
 def to_text(module: ModuleOp, generic: bool = False, locations: bool = False) -> str:
     stream = StringIO()
-    Printer(stream, print_generic_format=generic, print_debuginfo=locations).print_op(module)
+    Printer(stream, generic, locations).print_op(module)
     return stream.getvalue() + "\n"

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable
 from math import prod
 from typing import Any
 
@@ -19,6 +18,7 @@ from tileopt.dialects.kernel import (
     ancestors,
     chip_of,
     cores_of,
+    disabled_by,
     kernels,
     target_of,
     walk,
@@ -28,7 +28,7 @@ from tileopt.dialects.pto.types import GlobalType, TileType
 from tileopt.dialects.scalars import is_scalar_type
 from tileopt.dialects.text import message_of
 from tileopt.dialects.tile.spec import require
-from tileopt.dialects.types import buffer_of, constant_of, is_buffer
+from tileopt.dialects.types import buffer_of, constant_of, derives, is_buffer, operands_of
 from tileopt.pto_isa.dtypes import I4
 from tileopt.pto_isa.machine import Memory
 
@@ -38,15 +38,15 @@ MAX_BUFFER_BYTES = 1 << 28
 Mixed = int | SSAValue
 
 
-@contextmanager
-def _located(op: Operation) -> Generator[None]:
-    try:
-        yield
-    except TileError:
-        raise
-    except Exception as error:
-        # Upstream verifiers raise errors of many kinds, none of which carries its op.
-        raise CompileError(op, message_of(error)) from None
+def _check_each(ops: Iterable[Operation], check: Callable[[Operation], None]) -> None:
+    for op in ops:
+        try:
+            check(op)
+        except TileError:
+            raise
+        except Exception as error:
+            # Upstream verifiers raise errors of many kinds, none of which carries its op.
+            raise CompileError(op, message_of(error)) from None
 
 
 def verify(module: ModuleOp) -> None:
@@ -55,6 +55,7 @@ def verify(module: ModuleOp) -> None:
         verify_dominance(kernel)
     _verify_ops(module)
     chip_of(module)
+    disabled_by(module)
     for kernel in kernels(module):
         _verify_rules(kernel)
 
@@ -65,23 +66,41 @@ def verify_kernel(kernel: func.FuncOp) -> None:
 
 
 def _verify_ops(root: Operation) -> None:
+    firsts: dict[Hashable, Operation] = {}
     for op in walk(root):
-        with _located(op):
-            op.verify(verify_nested_ops=False)
-            for block in (block for region in op.regions for block in region.blocks):
-                if block.first_op is None:
-                    block.verify()
+        firsts.setdefault(_signature(op), op)
+    _check_each(firsts.values(), _verify_op)
+
+
+def _signature(op: Operation) -> Hashable:
+    """All that decides whether an op verifies. Most arithmetic and allocations repeat another's."""
+    is_plain = derives(type(op), (arith.SignlessIntegerBinaryOperation, memref.AllocOp))
+    if not is_plain or op.next_op is None or op.regions or op.successors:
+        return op
+    types = [[value.type for value in values] for values in (operands_of(op), op.results)]
+    parts = (*types, op.properties.values(), op.attributes.values())
+    return type(op), *op.properties, *op.attributes, *(tuple(map(id, part)) for part in parts)
+
+
+def _verify_op(op: Operation) -> None:
+    op.verify(verify_nested_ops=False)
+    for block in (block for region in op.regions for block in region.blocks):
+        if block.first_op is None:
+            block.verify()
+
+
+def _follows_rules(op: Operation) -> None:
+    if (rule := _RULES.get(type(op))) is not None:
+        rule(op)
+    for result in filter(is_buffer, op.results):
+        buffer_of(result)
 
 
 def _verify_rules(kernel: func.FuncOp) -> None:
-    for op in walk(kernel):
-        with _located(op):
-            if (rule := _RULES.get(type(op))) is not None:
-                rule(op)
-            for result in filter(is_buffer, op.results):
-                buffer_of(result)
+    _check_each(walk(kernel), _follows_rules)
     target_of(kernel)
     cores_of(kernel)
+    disabled_by(kernel)
     check_available(kernel)
 
 

@@ -15,10 +15,10 @@ from tileopt.dialects.ascendc.c_api.forms import HEADER, PREFIX, QUALIFIERS, CFo
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import CompileError, ValueMap, describe
 from tileopt.dialects.instruction import Choice, Flag, Ref, Scalar
-from tileopt.dialects.kernel import chip_of, unit_of
+from tileopt.dialects.kernel import chip_of, unit_of, walk
 from tileopt.dialects.pto.types import PointerType
 from tileopt.dialects.scalars import is_scalar_op
-from tileopt.dialects.tile import RequireOp, WindowOp
+from tileopt.dialects.tile import NextSlotOp, RequireOp, WindowOp
 from tileopt.dialects.types import buffer_of, constant_of, dtype_of, is_buffer, is_value
 from tileopt.emit.code import UNARY, Code, binary, call, integer, unary, wrapped
 from tileopt.emit.names import Names, comment_text
@@ -58,6 +58,7 @@ class FunctionPrinter:
         core = unit_of(kernel) if chip_of(kernel).family.is_split else "aicore"
         self.qualifier = f"__{core}__"
         self.includes = dict.fromkeys(self.INCLUDES)
+        self._turns: dict[NextSlotOp, str] = {}
         self._lines: list[str] = []
         self._depth = 0
 
@@ -79,6 +80,12 @@ class FunctionPrinter:
     def pointer(self, value: SSAValue, tensor: Code) -> Code:
         """A tensor as a raw pointer."""
         return tensor
+
+    def slot(self, op: NextSlotOp, turn: Code) -> None:
+        """Define the half of a buffer that `turn`, 0 or 1, chooses."""
+        elements = op.stride * 8 // buffer_of(op.result).dtype.bits
+        half = self.element(op.slots, binary(turn, "*", integer(elements)))
+        self.line(f"auto {self.fresh(op.result, 'tile')} = {half};")
 
     def target_op(self, op: Operation) -> None:
         raise CompileError(op, f"{describe(op)} has no C++ form in this target")
@@ -113,6 +120,10 @@ class FunctionPrinter:
         self.line("{")
         with self.indented():
             self.prologue()
+            for op in walk(self.kernel):
+                if isinstance(op, NextSlotOp):
+                    self._turns[op] = self.names.fresh(f"{op.result.name_hint or 'tile'}_slot")
+                    self.line(f"int64_t {self._turns[op]} = 1;")
             self._block(self.kernel.body.block, ())
         self.line("}")
         return "\n".join(self._lines)
@@ -161,6 +172,9 @@ class FunctionPrinter:
                 self.code[op.result] = self.extents[op.source][int(constant_of(op.index) or 0)]
             elif isinstance(op, WindowOp):
                 self._window(op)
+            elif isinstance(op, NextSlotOp):
+                self.line(f"{self._turns[op]} ^= 1;")
+                self.slot(op, Code(self._turns[op]))
             elif isinstance(op, RequireOp):
                 self.line(f"if ({unary('!', self.code[op.condition])}) {{")
                 with self.indented():

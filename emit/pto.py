@@ -15,7 +15,7 @@ from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.dialects.pto.sync import BarrierOp, FlagOp
 from tileopt.dialects.pto.types import Tile, tile_of
 from tileopt.dialects.pto.views import MAX_AXES, ViewGlobalOp, ViewTileOp
-from tileopt.dialects.tile import CoreQueryOp, ReinterpretOp
+from tileopt.dialects.tile import CoreQueryOp, NextSlotOp, ReinterpretOp
 from tileopt.dialects.types import buffer_of, constant_of, dtype_of
 from tileopt.emit import pto_comm
 from tileopt.emit.code import Code, binary, call, integer
@@ -52,7 +52,7 @@ class PtoPrinter(FunctionPrinter):
         super().__init__(kernel, name)
         self.qualifier = "AICORE"
         self.aliases: dict[Tile, str] = {}
-        self.addresses = ValueMap[int]("is not a placed buffer on chip")
+        self.addresses = ValueMap[int | Code]("is not a placed buffer on chip")
 
     def tensor_parameter(self, value: SSAValue, hint: str) -> tuple[str, str]:
         return f"__gm__ {buffer_of(value).dtype.cpp}*", hint
@@ -73,6 +73,12 @@ class PtoPrinter(FunctionPrinter):
     def offset(self, tensor: Code, elements: Code) -> Code:
         return binary(tensor, "+", elements)
 
+    def slot(self, op: NextSlotOp, turn: Code) -> None:
+        address = _plus(self.addresses[op.slots], binary(turn, "*", integer(op.stride)))
+        name = self.names.fresh(f"{op.result.name_hint or 'tile'}_address")
+        self.line(f"const int64_t {name} = {address};")
+        _bind(self, op.result, Code(name))
+
     def target_op(self, op: Operation) -> None:
         for kind in type(op).__mro__:
             if kind in PRINTERS:
@@ -90,11 +96,21 @@ class PtoPrinter(FunctionPrinter):
             )
 
 
+def _plus(address: int | Code, shift: int | Code) -> Code:
+    if isinstance(address, int) and isinstance(shift, int):
+        return integer(address + shift)
+    terms = [integer(x) if isinstance(x, int) else x for x in (address, shift) if x != 0]
+    return terms[0] if len(terms) == 1 else binary(terms[0], "+", terms[1])
+
+
 def _flat(p: PtoPrinter, op: memref.AllocOp | ReinterpretOp) -> None:
-    value = op.results[0]
     address = address_of(op) if isinstance(op, memref.AllocOp) else p.addresses[op.source]
     if address is None:
         raise CompileError(op, "this buffer has no address yet; run --lower-to-pto")
+    _bind(p, op.results[0], address)
+
+
+def _bind(p: PtoPrinter, value: SSAValue, address: int | Code) -> None:
     p.addresses[value] = address
     if any(isinstance(use.operation, memref.LoadOp | memref.StoreOp) for use in value.uses):
         buffer = buffer_of(value)
@@ -104,12 +120,10 @@ def _flat(p: PtoPrinter, op: memref.AllocOp | ReinterpretOp) -> None:
 
 
 def _view_tile(p: PtoPrinter, op: ViewTileOp) -> None:
-    tile, address = tile_of(op.result), p.addresses[op.source]
-    if (shift := op.byte_offset()) is not None:
-        start = integer(address + shift)
-    else:
-        start = binary(p.code[op.offset], "*", integer(tile.dtype.size))
-        start = binary(integer(address), "+", start) if address else start
+    tile = tile_of(op.result)
+    if (shift := op.byte_offset()) is None:
+        shift = binary(p.code[op.offset], "*", integer(tile.dtype.size))
+    start = _plus(p.addresses[op.source], shift)
     name, extents = p.fresh(op.result, op.source.name_hint or "t"), [p.code[n] for n in op.valid]
     p.line(f"{p.aliases[tile]} {call(name, *extents) if extents else name};")
     p.line(f"TASSIGN({name}, {start});")

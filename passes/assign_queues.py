@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import func, memref
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.ascendc.pipe import (
     AllocTensorOp,
@@ -18,14 +18,15 @@ from tileopt.dialects.ascendc.pipe import (
 )
 from tileopt.dialects.effects import Mode, Orders, Set, accesses, is_view, root_of, roots_of
 from tileopt.dialects.kernel import address_of, ancestors, chip_of, target_of, walk
+from tileopt.dialects.tile import NextSlotOp
 from tileopt.dialects.types import buffer_of
 from tileopt.passes.analysis.liveness import lifetimes, plan_memory
 from tileopt.passes.builder import redirect
 from tileopt.passes.kernel_pass import KernelPass, tidy
 from tileopt.pto_isa.machine import Memory, Pipe
 
-MAX_QUEUES = 4
-"""For each position. Each queue holds a flag id, and sync needs some too."""
+MAX_SLOTS = 4
+"""For each position. Each slot of a queue holds a flag id, and sync needs some too."""
 
 
 @dataclass
@@ -39,10 +40,26 @@ class _Statement:
 
 @dataclass(frozen=True)
 class _Candidate:
-    alloc: memref.AllocOp
+    tile: SSAValue
+    """An allocation, or a slot of one."""
     position: str
     producers: Sequence[_Statement]
     consumers: Sequence[_Statement]
+
+    @property
+    def slots(self) -> int:
+        return 2 if isinstance(self.tile.owner, NextSlotOp) else 1
+
+    @property
+    def alloc(self) -> Operation:
+        op = self.tile.owner
+        op = op.slots.owner if isinstance(op, NextSlotOp) else op
+        assert isinstance(op, Operation)
+        return op
+
+    @property
+    def bytes(self) -> int:
+        return self.slots * buffer_of(self.tile).bytes
 
 
 @dataclass(frozen=True)
@@ -57,11 +74,12 @@ class AssignQueues(KernelPass):
             return
         chosen: list[_Candidate] = []
         for candidate in filter(None, (_candidate(*item) for item in _statements(ops).items())):
-            if sum(other.position == candidate.position for other in chosen) < MAX_QUEUES:
+            alike = (other for other in chosen if other.position == candidate.position)
+            if sum(other.slots for other in alike) + candidate.slots <= MAX_SLOTS:
                 chosen.append(candidate)
         # A queue owns its memory for the whole kernel, so the largest goes first on overflow.
         while chosen and not _fits(kernel, chosen):
-            chosen.remove(max(reversed(chosen), key=_bytes))
+            chosen.remove(max(reversed(chosen), key=lambda candidate: candidate.bytes))
         if not chosen:
             return
         pipe = pipe_of(kernel)
@@ -74,20 +92,23 @@ def _is_by_hand(op: Operation) -> bool:
     """Whether the author has placed or ordered something, which queues would upset."""
     if isinstance(op, memref.AllocOp):
         return address_of(op) is not None
-    flags = isinstance(op, Orders) and any(isinstance(o, Set) for o in op.orderings())
-    return flags or isinstance(op, TPipeOp)
+    return has_own_flags(op) or isinstance(op, TPipeOp)
 
 
-def _statements(ops: Sequence[Operation]) -> dict[memref.AllocOp, list[_Statement]]:
-    found: dict[memref.AllocOp, list[_Statement]] = {}
-    for op in (op for op in ops if not is_view(op)):
+def has_own_flags(op: Operation) -> bool:
+    return isinstance(op, Orders) and any(isinstance(o, Set) for o in op.orderings())
+
+
+def _statements(ops: Sequence[Operation]) -> dict[SSAValue, list[_Statement]]:
+    found: dict[SSAValue, list[_Statement]] = {}
+    for op in (op for op in ops if not is_view(op) and type(op) is not NextSlotOp):
         touched = list(accesses(op))
         for root in roots_of(op):
             alloc = root.owner
-            if not isinstance(alloc, memref.AllocOp):
+            if not isinstance(alloc, memref.AllocOp | NextSlotOp):
                 continue
             outer = next(a for a in ancestors(op) if a.parent is alloc.parent)
-            statements = found.setdefault(alloc, [])
+            statements = found.setdefault(root, [])
             if not statements or statements[-1].op is not outer:
                 statements.append(_Statement(outer, set(), []))
             statements[-1].users.append(op)
@@ -95,9 +116,9 @@ def _statements(ops: Sequence[Operation]) -> dict[memref.AllocOp, list[_Statemen
     return found
 
 
-def _candidate(alloc: memref.AllocOp, statements: Sequence[_Statement]) -> _Candidate | None:
+def _candidate(tile: SSAValue, statements: Sequence[_Statement]) -> _Candidate | None:
     """A buffer suits a queue if copies fill it and then only V uses it, or the other way round."""
-    if buffer_of(alloc.memref).memory is not Memory.UB:
+    if buffer_of(tile).memory is not Memory.UB:
         return None
     on_v = {(Pipe.V, mode) for mode in (Mode.READ, Mode.WRITE, Mode.UPDATE)}
     load, store = (Pipe.MTE2, Mode.WRITE), (Pipe.MTE3, Mode.READ)
@@ -113,17 +134,13 @@ def _candidate(alloc: memref.AllocOp, statements: Sequence[_Statement]) -> _Cand
     phases = ((producers, first), (consumers, second))
     if not all(phase and all(s.pipes <= allowed for s in phase) for phase, allowed in phases):
         return None
-    return _Candidate(alloc, position, producers, consumers)
-
-
-def _bytes(candidate: _Candidate) -> int:
-    return buffer_of(candidate.alloc.memref).bytes
+    return _Candidate(tile, position, producers, consumers)
 
 
 def _fits(kernel: func.FuncOp, chosen: Sequence[_Candidate]) -> bool:
     chip = chip_of(kernel)
     others = lifetimes(kernel, {candidate.alloc for candidate in chosen})
-    _, top = plan_memory(others, chip, Memory.UB, sum(map(_bytes, chosen)))
+    _, top = plan_memory(others, chip, Memory.UB, sum(candidate.bytes for candidate in chosen))
     return top <= chip.memories[Memory.UB].usable
 
 
@@ -138,22 +155,22 @@ def pipe_of(kernel: func.FuncOp) -> TPipeOp:
 
 
 def _enqueue(candidate: _Candidate, pipe: TPipeOp) -> None:
-    alloc, block = candidate.alloc, candidate.alloc.parent
+    tile, block = candidate.tile, candidate.producers[0].op.parent
     assert block is not None and pipe.parent is not None
-    name = alloc.memref.name_hint or "tile"
-    queue = TQueOp(pipe.result, candidate.position, 1, _bytes(candidate))
-    queue.location, queue.result.name_hint = alloc.location, f"{name}_queue"
+    name = tile.name_hint or "tile"
+    queue = TQueOp(pipe.result, candidate.position, candidate.slots, buffer_of(tile).bytes)
+    queue.location, queue.result.name_hint = candidate.alloc.location, f"{name}_queue"
     pipe.parent.insert_op_after(queue, pipe)
     phases = (
         (candidate.producers, AllocTensorOp, EnQueOp),
         (candidate.consumers, DeQueOp, FreeTensorOp),
     )
     for statements, take_op, give_op in phases:
-        take = take_op(queue.result, alloc.memref.type)
+        take = take_op(queue.result, tile.type)
         give = give_op(queue.result, take.result)
         take.result.name_hint = name
         take.location, give.location = statements[0].op.location, statements[-1].op.location
         block.insert_op_before(take, statements[0].op)
         block.insert_op_after(give, statements[-1].op)
         for user in (user for statement in statements for user in statement.users):
-            redirect(user, alloc.memref, take.result)
+            redirect(user, tile, take.result)

@@ -15,7 +15,7 @@ from xdsl.passes import ModulePass
 from tileopt.dialects.effects import is_view
 from tileopt.dialects.kernel import RESERVED, kernels, target_of, walk
 from tileopt.dialects.pto.comm_spec import CommOp
-from tileopt.dialects.tile import ComputeOp, CopyOp, CoreQueryOp
+from tileopt.dialects.tile import ComputeOp, CopyOp, CoreQueryOp, NextSlotOp
 from tileopt.dialects.types import constant_of, operands_of
 from tileopt.passes.builder import erase
 
@@ -46,7 +46,7 @@ def _is_removable(op: Operation) -> bool:
         return all(b.first_op is b.last_op for region in op.regions for b in region.blocks)
     if kind is memref.AllocOp:
         return RESERVED not in op.attributes
-    return _is_arithmetic(kind) or is_view(op)
+    return _is_arithmetic(kind) or is_view(op) or kind is NextSlotOp
 
 
 @cache

@@ -23,6 +23,7 @@ from tileopt.passes.expand_tiles import ExpandTiles
 from tileopt.passes.insert_sync import InsertSync
 from tileopt.passes.legalize_tiles import LegalizeTiles
 from tileopt.passes.lower_comm import LowerComm
+from tileopt.passes.multi_buffer import MultiBuffer
 from tileopt.passes.normalize_pto import NormalizePto
 from tileopt.passes.place_buffers import PlaceBuffers
 
@@ -46,6 +47,7 @@ class LowerToAscendC(Pipeline):
         CheckFlags,
         LegalizeTiles,
         ConvertToAscendC,
+        MultiBuffer,
         AssignQueues,
         PlaceBuffers,
         InsertSync,
@@ -71,6 +73,7 @@ class LowerToCApi(Pipeline):
         LegalizeTiles,
         ConvertToAscendC,
         ConvertToCApi,
+        MultiBuffer,
         PlaceBuffers,
         InsertSync,
         BindAddresses,
@@ -90,6 +93,7 @@ class LowerToPto(Pipeline):
         ConvertToPto,
         NormalizePto,
         LowerComm,
+        MultiBuffer,
         PlaceBuffers,
         InsertSync,
     )

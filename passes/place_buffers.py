@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 from tileopt.dialects.diagnostics import CompileError, Place, name_of
 from tileopt.dialects.kernel import ADDRESS, chip_of, set_integer
 from tileopt.dialects.pto.scratch import memories_of, scratch_notes
-from tileopt.passes.algorithms.packing import Request, fullest
+from tileopt.passes.algorithms.packing import fullest
 from tileopt.passes.analysis.liveness import (
     Lifetime,
     lifetimes,
@@ -54,8 +54,7 @@ def _overflow(
     reserved: Sequence[tuple[Operation, int]],
 ) -> CompileError:
     chip = chip_of(kernel)
-    requests = {Request(life.size, life.start, life.end): life for life in lives}
-    crowd = [requests[request] for request in fullest(list(requests))]
+    crowd = fullest(lives)
     need = sum(life.size for life in crowd) + sum(size for _, size in reserved)
     usable = memories_of(kernel)[memory].usable
     message = f"{memory} overflows: the kernel needs {need} bytes at once"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from xdsl.ir import SSAValue
 
 from tileopt.dialects.diagnostics import name_of
 from tileopt.dialects.kernel import address_of
-from tileopt.dialects.tile import CoreQueryOp, ReinterpretOp, RequireOp, WindowOp
+from tileopt.dialects.tile import CoreQueryOp, NextSlotOp, ReinterpretOp, RequireOp, WindowOp
 from tileopt.dialects.types import buffer_of, dense_strides
 from tileopt.dialects.verify import kept_axes, subview_parts
 from tileopt.pto_isa.machine import Pipe
@@ -38,6 +39,19 @@ def _alloc(op: memref.AllocOp) -> Action:
         return core.claim(
             Tensor(storage, start, buffer.dtype, shape, strides, start, start + size, op.memref)
         )
+
+    return run
+
+
+def _next_slot(op: NextSlotOp) -> Action:
+    buffer = buffer_of(op.result)
+    layout = buffer.bytes, buffer.dtype, buffer.static_shape
+
+    def run(core: Core, slots: Tensor) -> Tensor:
+        turns: Counter[NextSlotOp] = core.objects.setdefault(NextSlotOp, Counter())
+        address = slots.address + turns[op] % 2 * op.stride
+        turns[op] += 1
+        return core.claim(Tensor.dense(slots.storage, address, *layout, op.result))
 
     return run
 
@@ -163,6 +177,7 @@ def _dealloc(core: Core, tensor: Tensor) -> None:
 ACTIONS: dict[type, Callable[[Any], Action]] = {
     memref.AllocOp: _alloc,
     memref.DeallocOp: lambda _: _dealloc,
+    NextSlotOp: _next_slot,
     memref.SubviewOp: _subview,
     memref.ViewOp: _reinterpret,
     memref.DimOp: lambda _: _dim,

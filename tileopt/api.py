@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import cached_property
 from os import PathLike
@@ -97,6 +98,7 @@ def compile(
     cores: int | None = None,
     kernel: str | None = None,
     ranks: int | None = None,
+    disable: Sequence[str] = (),
 ) -> Kernel:
     """Compile MLIR text, or the file at a path.
 
@@ -108,6 +110,7 @@ def compile(
         cores: how many times the kernel runs, in place of its `tile.cores`.
         kernel: which kernel to take, if the source has several.
         ranks: how many devices a call simulates. Every array then has a leading rank axis.
+        disable: the optimizations to turn off, as `--disable` names them.
 
     Raises:
         CompileError: the source does not parse, verify or lower.
@@ -118,7 +121,7 @@ def compile(
     else:
         text = Source.read(Path(source))
     with text.quoted():
-        module = program.load(text, soc, cores)
+        module = program.load(text, soc, cores, [disable] if isinstance(disable, str) else disable)
         function = program.select(module, text, kernel)
         if target is not None:
             program.lower(module, None if target == "auto" else target)

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
 
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import CompileError, Location, TileError, listing
 from tileopt.dialects.kernel import (
     CORES,
+    DISABLED,
     LEGAL,
     MAX_CORES,
     SOC,
     TARGETS,
     chip_of,
+    disabled_by,
     kernels,
+    optimization_named,
     set_integer,
     target_of,
     walk,
@@ -65,6 +68,7 @@ def load(
     source: Source,
     soc: str | None = None,
     cores: int | None = None,
+    disable: Sequence[str] = (),
     *,
     part: tuple[int, str] | None = None,
     allow_unregistered: bool = False,
@@ -81,6 +85,9 @@ def load(
             message = f"the kernel was lowered for {chip_of(module).name}, not for {chip.name}"
             raise CompileError(compiled[0], message)
         module.attributes[SOC] = StringAttr(chip.name)
+    if disable:
+        names = dict.fromkeys([*disabled_by(module), *map(optimization_named, disable)])
+        module.attributes[DISABLED] = ArrayAttr(map(StringAttr, names))
     adopt(module, source.name)
     if cores is not None:
         if not 1 <= cores <= MAX_CORES:

@@ -98,7 +98,12 @@ class _Run:
         with self._timed("parse and verify"):
             unregistered = options.allow_unregistered_dialect
             module = program.load(
-                self.source, options.soc, options.cores, part=part, allow_unregistered=unregistered
+                self.source,
+                options.soc,
+                options.cores,
+                options.disable,
+                part=part,
+                allow_unregistered=unregistered,
             )
         context = make_context(unregistered)
         for kind in _stages(options.passes or ()):

@@ -84,7 +84,7 @@ def _main(options: argparse.Namespace) -> int:
             if os.path.samefile(name, options.output):
                 raise UsageError(f"the output would overwrite the input {name}")
     with source.quoted():
-        module = program.load(source, options.soc, options.cores)
+        module = program.load(source, options.soc, options.cores, options.disable)
         kernel = program.select(module, source, options.kernel)
         try:
             require_count(kernel, len(words))

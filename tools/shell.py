@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tileopt.dialects.diagnostics import TileError
-from tileopt.dialects.kernel import MAX_CORES
+from tileopt.dialects.kernel import MAX_CORES, OPTIMIZATIONS, optimization_named
 from tileopt.dialects.limits import MAX_FILE_BYTES
 from tileopt.program import Source
 from tileopt.pto_isa.chips import DEFAULT_CHIP, chip_named
@@ -28,6 +28,13 @@ def _soc(name: str) -> str:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
+def _optimizations(text: str) -> list[str]:
+    try:
+        return [optimization_named(name) for name in text.split(",")]
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def _cores(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= MAX_CORES:
         raise argparse.ArgumentTypeError(f"must be from 1 to {MAX_CORES}, found '{text}'")
@@ -38,6 +45,14 @@ def make_parser(name: str, description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(name, description=description, allow_abbrev=False)
     parser.add_argument("--soc", type=_soc, help=f"the chip (default: {DEFAULT_CHIP.name})")
     parser.add_argument("--cores", type=_cores, metavar="N", help="how many times each kernel runs")
+    parser.add_argument(
+        "--disable",
+        type=_optimizations,
+        action="extend",
+        default=[],
+        metavar="LIST",
+        help=f"optimizations to turn off: all, or any of {', '.join(OPTIMIZATIONS)}",
+    )
     return parser
 
 

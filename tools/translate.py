@@ -15,7 +15,7 @@ from tileopt.tools.shell import make_parser, read_source, run_command, write_out
 def _main(options: argparse.Namespace) -> int:
     source = read_source(options.input)
     with source.quoted():
-        module = program.load(source, options.soc, options.cores)
+        module = program.load(source, options.soc, options.cores, options.disable)
         if not kernels(module):
             program.select(module, source, None)
         program.lower(module, options.to)

@@ -22,7 +22,7 @@ from xdsl.utils.exceptions import VerifyException
 from tileopt.dialects.diagnostics import listing
 from tileopt.dialects.effects import Borrows, IsView, Ordering, Orders, Reserves, Set, Wait
 from tileopt.dialects.tile.spec import require
-from tileopt.dialects.tile.support import CoreQueryOp
+from tileopt.dialects.tile.support import CoreQueryOp, require_flat
 from tileopt.dialects.types import INDEX, Buffer, buffer_of
 from tileopt.pto_isa.dtypes import U8
 from tileopt.pto_isa.machine import BLOCK, EVENT_BY_NAME, QUEUE_EVENTS, Event, Memory, round_up
@@ -130,16 +130,6 @@ class TBufOp(IRDLOperation, Reserves):
         require(require_flat(self.result).dtype is U8, "a tbuf is a run of ui8")
 
 
-def require_flat(value: SSAValue) -> Buffer:
-    buffer = buffer_of(value)
-    flat = buffer.rank == 1 and buffer.is_static and buffer.strides is buffer.fractal is None
-    require(
-        flat and buffer.memory is not Memory.GM,
-        f"expected an on-chip buffer with one static axis and no layout, found {value.type}",
-    )
-    return buffer
-
-
 @irdl_op_definition
 class GetWithOffsetOp(IRDLOperation, IsView):
     """The tensor that starts `offset` bytes into a `TBuf`."""
@@ -244,6 +234,12 @@ class AllocTensorOp(TakeOp):
 
     name = "ascendc.alloc_tensor"
 
+    def alternates(self) -> bool:
+        calls = [use.operation for use in self.queue.uses]
+        once_each = sorted(op.name for op in calls) == sorted(op.name for op in _QUEUE_CALLS)
+        together = all(op.parent is self.parent for op in calls)
+        return self.tque.slots.value.data == 2 and once_each and together
+
     def orderings(self) -> Iterable[Ordering]:
         return ()
 
@@ -278,6 +274,7 @@ class FreeTensorOp(GiveOp):
         return [Set(self.tque.backward, self.queue, releases=self.tensor)]
 
 
+_QUEUE_CALLS = (AllocTensorOp, EnQueOp, DeQueOp, FreeTensorOp)
 OPS = (
     GetBlockIdxOp,
     GetBlockNumOp,
@@ -286,8 +283,5 @@ OPS = (
     TBufOp,
     GetWithOffsetOp,
     AllocEventIdOp,
-    AllocTensorOp,
-    EnQueOp,
-    DeQueOp,
-    FreeTensorOp,
+    *_QUEUE_CALLS,
 )

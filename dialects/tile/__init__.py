@@ -9,6 +9,7 @@ from tileopt.dialects.tile.support import (
     CoreCountOp,
     CoreIdOp,
     CoreQueryOp,
+    NextSlotOp,
     ReinterpretOp,
     RequireOp,
     WindowOp,
@@ -22,6 +23,7 @@ __all__ = [
     "CoreCountOp",
     "CoreIdOp",
     "CoreQueryOp",
+    "NextSlotOp",
     "ReinterpretOp",
     "RequireOp",
     "Tile",
@@ -41,6 +43,15 @@ COMPUTE_OPS = define_compute(
 
 Tile = Dialect(
     "tile",
-    [CopyOp, CoreIdOp, CoreCountOp, ReinterpretOp, WindowOp, RequireOp, *COMPUTE_OPS.values()],
+    [
+        CopyOp,
+        CoreIdOp,
+        CoreCountOp,
+        ReinterpretOp,
+        NextSlotOp,
+        WindowOp,
+        RequireOp,
+        *COMPUTE_OPS.values(),
+    ],
     [SpaceAttr],
 )

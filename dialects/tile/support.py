@@ -19,10 +19,20 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from tileopt.dialects.effects import IsView
+from tileopt.dialects.effects import Borrows, IsView
 from tileopt.dialects.tile.spec import require
 from tileopt.dialects.types import INDEX, Buffer, buffer_of
-from tileopt.pto_isa.machine import Memory
+from tileopt.pto_isa.machine import BLOCK, Memory
+
+
+def require_flat(value: SSAValue) -> Buffer:
+    buffer = buffer_of(value)
+    flat = buffer.rank == 1 and buffer.is_static and buffer.strides is buffer.fractal is None
+    require(
+        flat and buffer.memory is not Memory.GM,
+        f"expected an on-chip buffer with one static axis and no layout, found {value.type}",
+    )
+    return buffer
 
 
 class CoreQueryOp(IRDLOperation):
@@ -83,6 +93,43 @@ class ReinterpretOp(IRDLOperation, IsView):
         )
         have, need = (b.dtype.bytes(prod(b.static_shape)) for b in (source, result))
         require(need <= have, f"{result} needs {need} bytes, but {source} has {have}")
+
+
+@irdl_op_definition
+class NextSlotOp(IRDLOperation, Borrows):
+    """One half of a flat buffer: the first, and then each time the other. It starts undefined.
+
+    Nothing else uses the buffer, so a pipe may fill one half while another still reads the other.
+    """
+
+    name = "tile.next_slot"
+
+    slots = operand_def()
+    result = result_def()
+    assembly_format = "$slots attr-dict `:` type($slots) `to` type($result)"
+
+    def __init__(self, slots: SSAValue, result_type: Attribute):
+        super().__init__(operands=[slots], result_types=[result_type])
+
+    def alternates(self) -> bool:
+        return True
+
+    @property
+    def stride(self) -> int:
+        """The bytes from the first half to the second."""
+        return buffer_of(self.slots).bytes // 2
+
+    def verify_(self) -> None:
+        slots, result = require_flat(self.slots), require_flat(self.result)
+        require(
+            (slots.memory, slots.dtype) == (result.memory, result.dtype),
+            "a slot keeps its buffer's memory and element type",
+        )
+        require(
+            self.stride % BLOCK == 0 and result.bytes <= self.stride,
+            f"{slots} does not hold two slots of {result} that start on blocks",
+        )
+        require(self.slots.has_one_use(), "nothing else may use the buffer of a tile.next_slot")
 
 
 @irdl_op_definition

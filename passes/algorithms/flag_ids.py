@@ -49,6 +49,8 @@ def _entries(steps: Sequence[Step]) -> Iterator[_Entry]:
     for step in steps:
         for item in step.waits:
             yield step, "before", item, False
+            if isinstance(item, Flag) and item.lags:
+                yield step, "before", item, True
         for flag in step.primed:
             yield step, "before", flag, True
         for block in step.blocks:

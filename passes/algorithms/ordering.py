@@ -5,13 +5,18 @@ its accesses. A flag's set and wait always lie in one block, so they balance on 
 that crosses a loop's back edge is also set before the loop and waited for after it, so it
 balances for any trip count, zero included.
 
+A buffer with two slots conflicts with itself only two runs of its block apart. Its flag lags: it is
+set right after it is waited for, so each wait takes the set of the run before, which follows all
+uses of the run before that. One id serves, and it balances wherever the block lies, so it is set
+before the outermost statement and waited for after it, and no inner loop drains it.
+
 Vector clocks over the steps of a block tell what is already ordered, directly or through other
 pipes. A step's summary says which pipes its inner ordering puts before and after each access.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from tileopt.dialects.effects import Barrier, Ordering, Set, Wait
@@ -25,6 +30,8 @@ class Flag:
     producer: int
     """The step of its block after which it is set."""
     carried: bool
+    lags: bool = False
+    """Whether it is set again at once where it is waited for, which is after its producer."""
 
 
 @dataclass(eq=False)
@@ -40,6 +47,8 @@ class Step:
     disjoint: Collection[Hashable] = ()
     """Buffers of which no two iterations of this loop touch the same bytes."""
     op: object = None
+    rotates: Hashable = None
+    """A buffer with two slots, of which this step takes the next for the rest of its block."""
     waits: list[Flag | Barrier] = field(default_factory=list[Flag | Barrier])
     primed: list[Flag] = field(default_factory=list[Flag])
     drained: list[Flag] = field(default_factory=list[Flag])
@@ -88,6 +97,8 @@ class _Sweep:
         for wait in step.waits:
             if isinstance(wait, Barrier):
                 self.barrier(wait.pipe, number - 1)
+            elif wait.lags and previous is None:
+                continue
             elif not wait.carried:
                 self.wait(wait.event, first + wait.producer)
             else:
@@ -119,13 +130,17 @@ class _Sweep:
         self, steps: Sequence[Step], at: int, first: int, touches: Iterable[Touch], history: History
     ) -> None:
         """Plan what step `at` must wait for. Conflicts come from the iteration that starts at 0."""
+        lags = first > len(steps)
         needs = [(kind, n, touch) for touch in touches for kind, n in history.conflicts(touch)]
         # The latest producer first, and barriers last: a flag often implies the rest.
         needs.sort(key=lambda need: (need[0].pipe is need[2].pipe, -need[1]))
         for earlier, producer, touch in needs:
             if self.is_ordered(earlier, producer, touch):
                 continue
-            if (event := (earlier.pipe, touch.pipe)) in self.events:
+            if (event := (earlier.pipe, touch.pipe)) in self.events and lags:
+                steps[at].waits.append(Flag(event, at - 1, carried=True, lags=True))
+                self.wait(event, len(steps) + at - 1)
+            elif event in self.events:
                 flag = Flag(event, producer, carried=first > 0)
                 steps[producer].sets.append(flag)
                 steps[at].waits.append(flag)
@@ -151,7 +166,21 @@ def _covers(clock: Clock, access: Touch | Earlier, number: int) -> bool:
     return any(clock[_SLOT[pipe]] >= number for pipe in (access.pipe, *access.after))
 
 
-def plan(steps: Sequence[Step], events: Collection[Event], loop: Step | None = None) -> list[Touch]:
+def plan(steps: Sequence[Step], events: Collection[Event]) -> None:
+    """Fill in the plan of a kernel's body."""
+    _plan(steps, events, None)
+    for step in steps:
+        step.primed += (lagging := list(_lagging(step)))
+        step.drained += lagging
+
+
+def _lagging(step: Step) -> Iterator[Flag]:
+    for inner in (inner for block in step.blocks for inner in block):
+        yield from (wait for wait in inner.waits if isinstance(wait, Flag) and wait.lags)
+        yield from _lagging(inner)
+
+
+def _plan(steps: Sequence[Step], events: Collection[Event], loop: Step | None) -> list[Touch]:
     """Fill in the plan of a block that is the body of `loop`, if any, and return its summary."""
     touches = [_touches(step, events) for step in steps]
     sweep, history = _Sweep(events), History()
@@ -171,12 +200,33 @@ def plan(steps: Sequence[Step], events: Collection[Event], loop: Step | None = N
             sweep.leave(step, len(steps) + at)
         loop.primed = [flag for step in steps for flag in step.sets if flag.carried]
         loop.drained = list(loop.primed)
+    if rotating := {step.rotates for step in steps} - {None}:
+        _order_slots(steps, [[t for t in own if t.buffer in rotating] for own in touches], events)
     return _summary(steps, touches, events, loop)
+
+
+def _order_slots(
+    steps: Sequence[Step], touches: Sequence[Sequence[Touch]], events: Collection[Event]
+) -> None:
+    """Order the `touches` of a block's third run after those of its first.
+
+    Whatever lies between two runs only adds to the order, so it is as if they followed at once.
+    """
+    sweep, history, count = _Sweep(events), History(), len(steps)
+    for first in (0, count, 2 * count):
+        for at, step in enumerate(steps):
+            sweep.enter(step, first + at, first, first - count if first else None)
+            if first > count:
+                sweep.order(steps, at, first, touches[at], history)
+            sweep.leave(step, first + at)
+        for at in range(count) if first == 0 else ():
+            for touch in touches[at]:
+                history.record(sweep.released(touch, at), at)
 
 
 def _touches(step: Step, events: Collection[Event]) -> Sequence[Touch]:
     loop = step if step.is_loop else None
-    inner = (touch for block in step.blocks for touch in plan(block, events, loop))
+    inner = (touch for block in step.blocks for touch in _plan(block, events, loop))
     return list(dict.fromkeys((*step.touches, *inner)))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol, TypeVar
 
 from tileopt.pto_isa.machine import round_up
 
@@ -47,7 +48,19 @@ def pack(
     return best
 
 
-def fullest(requests: Sequence[Request]) -> list[Request]:
+class _Live(Protocol):
+    @property
+    def size(self) -> int: ...
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+
+
+LiveT = TypeVar("LiveT", bound=_Live)
+
+
+def fullest(requests: Sequence[LiveT]) -> list[LiveT]:
     """The buffers that are live together when the most bytes are."""
     changes = [(r.start, 0, r.size) for r in requests] + [(r.end, 1, -r.size) for r in requests]
     total = most = moment = 0

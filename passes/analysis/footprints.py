@@ -12,7 +12,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from tileopt.dialects.diagnostics import CompileError, name_of
 from tileopt.dialects.effects import Access, Borrows, IsView, Mode, Orders, Set, accesses, is_view
 from tileopt.dialects.kernel import address_of, ancestors
-from tileopt.dialects.tile import WindowOp
+from tileopt.dialects.tile import NextSlotOp, WindowOp
 from tileopt.dialects.types import buffer_of, is_value
 from tileopt.passes.algorithms.dependence import Touch
 from tileopt.passes.algorithms.expr import Expr, Index, divides, highest, lowest
@@ -34,19 +34,22 @@ class _Origin:
     """In bytes from the start of the storage, if that is a constant."""
     bounds: tuple[float, float]
     """The bytes of the storage that it stays within."""
+    twin: int = 0
+    """How much further on it lies every other time."""
 
 
 class Footprints:
     def __init__(self) -> None:
         self._symbols = Symbols(linear=True)
         self._boxes: list[tuple[SSAValue, _Box]] = []
+        self._rotating: list[SSAValue] = []
 
     def steps(self, block: Block) -> list[Step]:
         return [self._step(op) for op in block.ops]
 
     def _step(self, op: Operation) -> Step:
-        first = len(self._boxes)
-        touches = [self._touch(op, access) for access in accesses(op, self._symbols.upper_bound)]
+        first, first_rotating = len(self._boxes), len(self._rotating)
+        touches = [t for a in accesses(op, self._symbols.upper_bound) for t in self._touches(op, a)]
         orderings = [
             replace(o, releases=_origin(op, o.releases).storage)
             if isinstance(o, Set) and o.releases
@@ -60,10 +63,14 @@ class Footprints:
             touches, orderings, blocks, bool(blocks) and not isinstance(op, scf.IfOp), op=op
         )
         if isinstance(op, scf.ForOp):
-            step.disjoint = self._disjoint(op, self._boxes[first:])
+            rotating = (v for v in self._rotating[first_rotating:] if not _is_inside(v, op))
+            step.disjoint = {*self._disjoint(op, self._boxes[first:]), *rotating}
+        elif isinstance(op, Borrows) and op.alternates() and _repeats(op):
+            step.rotates = op.operands[0]
+            self._rotating.append(op.operands[0])
         return step
 
-    def _touch(self, op: Operation, access: Access) -> Touch:
+    def _touches(self, op: Operation, access: Access) -> list[Touch]:
         if access.pipe is None:
             raise CompileError(
                 op, f"{op.name} uses a buffer but names no pipe, so it cannot be synchronised"
@@ -88,9 +95,9 @@ class Footprints:
                 start, end = first - first % BLOCK, min(end, round_up(first, BLOCK) + size)
         self._boxes.append((origin.root, box))
         writes = Mode.WRITE in access.mode
-        return Touch(
-            access.pipe, origin.storage, start, end, writes, origin.root, access.self_ordered
-        )
+        rest = writes, origin.root, access.self_ordered
+        shifts = (0, origin.twin) if origin.twin else (0,)
+        return [Touch(access.pipe, origin.storage, start + n, end + n, *rest) for n in shifts]
 
     def _disjoint(self, loop: scf.ForOp, boxes: Sequence[tuple[SSAValue, _Box]]) -> set[Hashable]:
         """The buffers whose accesses all move along one axis faster than they are long."""
@@ -120,6 +127,10 @@ def _pace(start: Index, loop: scf.ForOp) -> int:
     return pace
 
 
+def _repeats(op: Operation) -> bool:
+    return any(isinstance(outer, scf.ForOp) for outer in ancestors(op))
+
+
 def _is_inside(value: SSAValue, loop: Operation) -> bool:
     owner = value.owner if isinstance(value.owner, Operation) else value.owner.parent_op()
     return owner is not None and loop in ancestors(owner)
@@ -136,9 +147,15 @@ def _origin(user: Operation, value: SSAValue) -> _Origin:
         return replace(outer, start=start, bounds=(start, start + buffer.bytes))
     if buffer.memory is Memory.GM:
         return _Origin(value, value, None, (-inf, inf))
+    if isinstance(op, NextSlotOp):
+        outer = _origin(user, op.slots)
+        if outer.start is None or outer.twin:
+            raise CompileError(op, "the buffer of a tile.next_slot must lie at a constant address")
+        bounds = outer.start, outer.start + buffer.bytes
+        return _Origin(op.slots, outer.storage, outer.start, bounds, op.stride)
     if not isinstance(op, memref.AllocOp):
-        storage = op.operands[0] if isinstance(op, Borrows) and isinstance(op, Operation) else value
-        return _Origin(value, storage, 0, (0, buffer.bytes))
+        owner = op.operands[0] if isinstance(op, Borrows) and isinstance(op, Operation) else value
+        return _Origin(owner, owner, 0, (0, buffer.bytes))
     if (address := address_of(op)) is None:
         message = f"{name_of(value)} has no address; run --place-buffers before inserting sync"
         raise CompileError(user, message, [(op, "allocated here")])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -43,6 +43,9 @@ class _Walk:
     pairs: list[tuple[int, SSAValue, SSAValue]] = field(
         default_factory=list[tuple[int, SSAValue, SSAValue]]
     )
+    spans: dict[Operation, tuple[int, int]] = field(
+        default_factory=dict[Operation, tuple[int, int]]
+    )
     step: int = 0
 
     def visit(self, op: Operation) -> None:
@@ -63,7 +66,9 @@ class _Walk:
             for child in block.ops:
                 self.visit(child)
         if repeats:
-            for life in self.loops.pop()[1]:
+            start, carried = self.loops.pop()
+            self.spans[op] = start, self.step
+            for life in carried:
                 life.end = self.step
 
     def use(self, root: SSAValue) -> None:
@@ -94,19 +99,29 @@ def require_traceable_buffers(kernel: func.FuncOp) -> None:
             )
 
 
-def lifetimes(kernel: func.FuncOp, unshared: Collection[Operation] = ()) -> list[Lifetime]:
-    """The lifetimes of the kernel's allocations, apart from the `unshared` ones."""
+def lifetimes(
+    kernel: func.FuncOp,
+    unshared: Collection[Operation] = (),
+    hoisted: Mapping[Operation, tuple[Operation, int]] = {},
+) -> list[Lifetime]:
+    """The lifetimes of the kernel's allocations, apart from the `unshared` ones.
+
+    Those that are `hoisted` are taken to be live throughout a loop, and to have another size.
+    """
     found = _Walk()
     found.visit(kernel)
     lives = {v: life for v, life in found.lifetimes.items() if life.allocs[0] not in unshared}
     for life in lives.values():
         if life.address is not None:
             life.start, life.end = 0, found.step
+        elif life.allocs[0] in hoisted:
+            loop, life.size = hoisted[life.allocs[0]]
+            life.start, life.end = found.spans[loop]
         elif life.start < 0:
             life.start = life.end
     for step, result, source in found.pairs:
         born, dying = lives.get(result), lives.get(source)
-        if born is None or dying is None or born is dying:
+        if born is None or dying is None or born is dying or dying.allocs[0] in hoisted:
             continue
         if born.start == step == dying.end and born.size == dying.size:
             dying.allocs += born.allocs

@@ -11,13 +11,12 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition, prop_def, result_def, t
 from xdsl.traits import Pure
 
 from tileopt.dialects.ascendc.c_api.forms import CForm
-from tileopt.dialects.ascendc.pipe import require_flat
 from tileopt.dialects.ascendc.sync import BARRIER_PIPE, FLAG_ID, barrier_named
 from tileopt.dialects.effects import Barrier, Set, Wait
 from tileopt.dialects.instruction import Arguments, Choice, instruction
 from tileopt.dialects.kernel import TARGET, ancestors, chip_of, target_of
 from tileopt.dialects.tile.spec import require
-from tileopt.dialects.tile.support import CoreQueryOp
+from tileopt.dialects.tile.support import CoreQueryOp, require_flat
 from tileopt.pto_isa.machine import EVENT_BY_NAME, Event, Pipe
 
 

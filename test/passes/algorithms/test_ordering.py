@@ -50,14 +50,24 @@ def queue_use(rng, unit, name):
     ]
 
 
+def rotating(steps):
+    for step in steps:
+        yield from [step.rotates] * (step.rotates is not None)
+        for inner in step.blocks:
+            yield from rotating(inner)
+
+
 def block(rng, unit, depth, keys, storages="ab"):
     """Instructions, loops and branches, with some queues, flags and barriers already there."""
     steps = []
+    if depth and rng.random() < 0.4:
+        steps.append(Step(rotates=(slots := f"slots {next(keys)}")))
+        storages = [*storages, slots, slots]
     for _ in range(rng.randint(0 if depth else 2, 5)):
         kind, name = rng.random() if depth < 3 else 1, f"own {next(keys)}"
         if kind < 0.2:
             body = block(rng, unit, depth + 1, keys, [*storages, name])
-            steps.append(Step(blocks=[body], is_loop=True, disjoint=[name]))
+            steps.append(Step(blocks=[body], is_loop=True, disjoint=[name, *rotating(body)]))
         elif kind < 0.35:
             steps.append(Step(blocks=[block(rng, unit, depth + 1, keys, storages) for _ in "ab"]))
         elif kind < 0.4:
@@ -87,13 +97,15 @@ def synchronize(steps, unit, ids):
 
 def path(steps, added, rng):
     """What one run executes: orderings, and steps that touch memory."""
-    freed = []
+    freed, turns = [], defaultdict(count)
 
     def visit(steps, moved):
         """A loop's disjoint buffer is `moved` to another storage in each iteration."""
         for step in steps:
             yield from added[step, "before"]
-            if step.is_loop:
+            if step.rotates:
+                moved = moved | {step.rotates: next(turns[step.rotates]) % 2}
+            elif step.is_loop:
                 for trip in range(rng.randrange(4)):
                     yield from visit(step.blocks[0], moved | dict.fromkeys(step.disjoint, trip))
             elif step.blocks:
@@ -174,6 +186,20 @@ def test_nothing_is_added_where_nothing_is_missing():
     own = [Step(orderings=[Set(event, "own")]), Step(orderings=[Wait(event, "own")])]
     steps = [write(Pipe.MTE2), write(Pipe.MTE3, "b"), *own, write(Pipe.V)]
     assert synchronize(steps, Unit.VECTOR, [0]) == {}
+
+
+def test_two_slots_let_a_load_run_one_iteration_ahead():
+    load, use = (Step([Touch(p, "a", 0, 1, p is Pipe.MTE2, "a")]) for p in (Pipe.MTE2, Pipe.V))
+    inner = Step(blocks=[[Step(rotates="a"), load, use]], is_loop=True, disjoint=["a"])
+    outer = Step(blocks=[[inner]], is_loop=True, disjoint=["a"])
+    full, free = (Pipe.MTE2, Pipe.V), (Pipe.V, Pipe.MTE2)
+    assert synchronize([outer], Unit.VECTOR, [0]) == {
+        (outer, "before"): [Set(free, 0)],
+        (load, "before"): [Wait(free, 0), Set(free, 0)],
+        (load, "after"): [Set(full, 0)],
+        (use, "before"): [Wait(full, 0)],
+        (outer, "after"): [Wait(free, 0)],
+    }
 
 
 SET, WAIT = Set((Pipe.MTE2, Pipe.V), 0), Wait((Pipe.MTE2, Pipe.V), 0)
