@@ -96,6 +96,13 @@ class TQueOp(IRDLOperation, Reserves):
     def backward(self) -> Event:
         return self.forward[1], self.forward[0]
 
+    @property
+    def alternates(self) -> bool:
+        """Whether each run of one block takes the other of two slots, and frees it."""
+        calls = [use.operation for use in self.result.uses]
+        once_each = sorted(op.name for op in calls) == sorted(op.name for op in _QUEUE_CALLS)
+        return self.slots.value.data == 2 and once_each and len({op.parent for op in calls}) == 1
+
     def reserved_bytes(self) -> Iterable[tuple[Memory, int]]:
         return [(Memory.UB, self.slots.value.data * round_up(self.bytes.value.data, BLOCK))]
 
@@ -235,10 +242,7 @@ class AllocTensorOp(TakeOp):
     name = "ascendc.alloc_tensor"
 
     def alternates(self) -> bool:
-        calls = [use.operation for use in self.queue.uses]
-        once_each = sorted(op.name for op in calls) == sorted(op.name for op in _QUEUE_CALLS)
-        together = all(op.parent is self.parent for op in calls)
-        return self.tque.slots.value.data == 2 and once_each and together
+        return self.tque.alternates
 
     def orderings(self) -> Iterable[Ordering]:
         return ()
@@ -271,7 +275,9 @@ class FreeTensorOp(GiveOp):
     name = "ascendc.free_tensor"
 
     def orderings(self) -> Iterable[Ordering]:
-        return [Set(self.tque.backward, self.queue, releases=self.tensor)]
+        # With other slots about, no one can say which later call waits for this flag.
+        is_known = self.tque.slots.value.data == 1 or self.tque.alternates
+        return [Set(self.tque.backward, self.queue, releases=self.tensor if is_known else None)]
 
 
 _QUEUE_CALLS = (AllocTensorOp, EnQueOp, DeQueOp, FreeTensorOp)

@@ -217,11 +217,13 @@ def _order_slots(
         for at, step in enumerate(steps):
             sweep.enter(step, first + at, first, first - count if first else None)
             if first > count:
+                # A queue waits here for what the first run released.
+                for _, pipe, clock in sweep.releases.get(step.rotates, [])[:1]:
+                    sweep.learn(pipe, clock)
                 sweep.order(steps, at, first, touches[at], history)
             sweep.leave(step, first + at)
-        for at in range(count) if first == 0 else ():
-            for touch in touches[at]:
-                history.record(sweep.released(touch, at), at)
+            for touch in touches[at] if first == 0 else ():
+                history.record(touch, at)
 
 
 def _touches(step: Step, events: Collection[Event]) -> Sequence[Touch]:

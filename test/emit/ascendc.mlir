@@ -11,9 +11,9 @@
 // CHECK-NOT:     {{unused|c64|c1024|0.5}}
 // CHECK:         AscendC::TPipe pipe;
 // CHECK-NEXT:    AscendC::TQue<AscendC::TPosition::VECIN, 1> samples_queue;
-// CHECK-NEXT:    pipe.InitBuffer(samples_queue, 1, 256);
+// CHECK-NEXT:    pipe.InitBuffer(samples_queue, 2, 256);
 // CHECK-NEXT:    AscendC::TQue<AscendC::TPosition::VECOUT, 1> scaled_queue;
-// CHECK-NEXT:    pipe.InitBuffer(scaled_queue, 1, 256);
+// CHECK-NEXT:    pipe.InitBuffer(scaled_queue, 2, 256);
 // CHECK-NEXT:    for (int64_t start = 0; start < 1024; start += 64) {
 // CHECK-NEXT:      auto samples = samples_queue.AllocTensor<float>();
 // CHECK-NEXT:      AscendC::DataCopy(samples, input[start], 64);
