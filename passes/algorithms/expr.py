@@ -217,7 +217,10 @@ def assume(x: Index, low: float = -inf, high: float = inf, multiple: int = 1) ->
     if isinstance(x, int) or (low <= lowest(x) and highest(x) <= high and divides(multiple, x)):
         return x
     multiple = divisor(x) * multiple // gcd(divisor(x), multiple)
-    return _atom("assume", (x,), max(low, lowest(x)), min(high, highest(x)), multiple)
+    # Bounds that contradict each other mark code that never runs. It must still be well formed.
+    if low <= highest(x) and lowest(x) <= high:
+        low, high = max(low, lowest(x)), min(high, highest(x))
+    return _atom("assume", (x,), low, high, multiple)
 
 
 def named(x: Index, hint: str) -> Index:

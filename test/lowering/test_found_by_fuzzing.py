@@ -62,3 +62,14 @@ def test_a_run_time_extent_in_whole_fractals_of_a_ragged_tile():
     want = x.astype(np.float32) @ x[:, :16]
     case.copy(out, case.argument(np.zeros_like(want), expected=want))
     case.check()
+
+
+def test_an_extent_that_would_be_negative_in_a_loop_that_never_runs():
+    case, x = Case(), random((9, 32), "f32")
+    tile, source = case.load(x), case.argument(random((20, 96), "i32"))
+    bounds = case.argument(2, "index"), case.constant(0), case.constant(16)
+    case.lines.append("scf.for %i = {} to {} step {} {{".format(*bounds))
+    case.copy(source, case.view(tile, [0, 0], [9, Value("%i", "index")]), [10, 45])
+    case.lines.append("}")
+    case.expect(tile, x)
+    case.check()
