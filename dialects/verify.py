@@ -8,7 +8,7 @@ from typing import Any
 
 from xdsl.dialects import arith, func, memref, scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from tileopt.dialects.ascendc.availability import check_available
 from tileopt.dialects.diagnostics import CompileError, TileError, listing
@@ -82,7 +82,18 @@ def _signature(op: Operation) -> Hashable:
     return type(op), *op.properties, *op.attributes, *(tuple(map(id, part)) for part in parts)
 
 
+def _verify_symbols(module: ModuleOp) -> None:
+    """xDSL would blame the module."""
+    first: dict[Attribute, Operation] = {}
+    for op in module.ops:
+        name = op.properties.get("sym_name")
+        if name is not None and first.setdefault(name, op) is not op:
+            raise CompileError(op, f"redefinition of symbol {name}", [(first[name], "first here")])
+
+
 def _verify_op(op: Operation) -> None:
+    if type(op) is ModuleOp:
+        _verify_symbols(op)
     op.verify(verify_nested_ops=False)
     for block in (block for region in op.regions for block in region.blocks):
         if block.first_op is None:

@@ -159,7 +159,8 @@ def test_huge_tile_is_refused_before_it_is_unrolled(target):
 
 
 def test_symbol_defined_twice_outside_a_module():
-    assert refusal("\n" + "func.func private @f()\n" * 2).location.line in (2, 3)
+    error = refusal("func.func private @f()\n" * 2)
+    assert (error.location.line, error.notes[0].location.line) == (2, 1)
 
 
 def test_file_size(monkeypatch):
