@@ -29,6 +29,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from tileopt.dialects.crossing import Crosses, Crossing
 from tileopt.dialects.diagnostics import listing, name_of
 from tileopt.dialects.effects import Access, HasEffects, Mode, Ordering, Orders, UpperBound
 from tileopt.dialects.instruction import (
@@ -98,7 +99,7 @@ def _offset_key(position: int) -> str:
     return f"offset{position}"
 
 
-class CallOp(Operation, HasEffects, Orders):
+class CallOp(Operation, HasEffects, Orders, Crosses):
     """Base of the ops made by `define_call`."""
 
     instruction: ClassVar[Instruction]
@@ -238,6 +239,12 @@ class CallOp(Operation, HasEffects, Orders):
 
     def orderings(self) -> Sequence[Ordering]:
         return () if self.form.orders is None else self.form.orders(Arguments(self.arguments))
+
+    def crossing(self) -> Crossing | None:
+        if self.form.crosses is None:
+            return None
+        constants = {name: n for name, n in vars(self.known()).items() if n is not None}
+        return self.form.crosses(Arguments(self.arguments | constants))
 
     def verify_(self) -> None:
         if self.results or self.regions:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from xdsl.ir import SSAValue
 
+from tileopt.dialects.crossing import Crossing
 from tileopt.dialects.effects import Mode, Ordering
 from tileopt.dialects.types import buffer_of
 from tileopt.pto_isa.dtypes import DType
@@ -152,6 +153,8 @@ class Form:
     orders: Callable[[Arguments], Sequence[Ordering]] | None = None
     pointers: bool = False
     """Tensors are passed as raw pointers."""
+    crosses: Callable[[Arguments], Crossing] | None = None
+    """The flag between cores that the call sets or waits for. Constants are passed as numbers."""
 
     @cached_property
     def tensors(self) -> tuple[Tensor, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, ModuleOp, StringAttr, i64
-from xdsl.ir import Operation
+from xdsl.ir import BlockArgument, Operation
 from xdsl.utils.hints import isa
 
 from tileopt.dialects.diagnostics import CompileError, listing
@@ -23,6 +23,11 @@ TARGET = "tile.target"
 """On a kernel: the API whose calls have replaced its tile ops."""
 SYNCHRONIZED = "tile.synchronized"
 """On a kernel: its pipes run side by side, and it holds all the ordering that they need."""
+SPLIT = "tile.split"
+"""On a kernel: its blocks are a cube core and two vector cores, and its body is scalar ops and then
+at most one section of each kind."""
+WORKSPACE = "tile.workspace"
+"""On a trailing argument of a kernel: scratch in GM, which the launch supplies."""
 SOC = "tile.soc"
 """On a module: the chip."""
 DISABLED = "tile.disable"
@@ -35,6 +40,14 @@ RESERVED = "tile.reserved"
 TARGETS = ("ascendc", "c-api", "pto")
 MAX_CORES = 65535
 OPTIMIZATIONS = ("multi-buffer",)
+
+
+class RunsOn:
+    """An op whose body only one kind of core runs."""
+
+    @property
+    def unit(self) -> Unit:
+        raise NotImplementedError
 
 
 def kernels(module: ModuleOp) -> list[func.FuncOp]:
@@ -124,8 +137,43 @@ def units_of(kernel: func.FuncOp) -> dict[Unit, Operation]:
     return found
 
 
-def unit_of(kernel: func.FuncOp) -> Unit:
-    return Unit.CUBE if Unit.CUBE in units_of(kernel) else Unit.VECTOR
+def sections_of(kernel: func.FuncOp) -> dict[Unit, Operation]:
+    """The sections of a split kernel. Any other kernel has none."""
+    ops = kernel.body.block.ops if SPLIT in kernel.attributes else ()
+    return {op.unit: op for op in ops if isinstance(op, RunsOn)}
+
+
+def unit_of(op: Operation) -> Unit:
+    """The kind of core that runs `op`. For a split kernel, the kind of which a block has one."""
+    for outer in ancestors(op):
+        if isinstance(outer, RunsOn):
+            return outer.unit
+        if isinstance(outer, func.FuncOp):
+            if SPLIT in outer.attributes:
+                return Unit.CUBE
+            kinds = (o.unit for o in walk(outer) if isinstance(o, RunsOn))
+            return Unit.CUBE if any(kinds) or Unit.CUBE in units_of(outer) else Unit.VECTOR
+    return Unit.VECTOR
+
+
+def workspaces_of(kernel: func.FuncOp) -> list[BlockArgument]:
+    """The trailing arguments that the launch supplies."""
+    marks = zip(kernel.body.block.args, kernel.arg_attrs or (), strict=False)
+    found = [argument for argument, attrs in marks if WORKSPACE in attrs.data]
+    if found and found[0].index + len(found) != len(kernel.body.block.args):
+        raise CompileError(kernel, f"the {WORKSPACE} arguments must be the last ones")
+    for argument in found:
+        shape = buffer_of(argument).shape if is_buffer(argument) else ()
+        if shape[:1] != (None,) or None in shape[1:]:
+            rule = "a workspace is a memref with a ? for the blocks and then static axes"
+            raise CompileError(kernel, f"{rule}, found {argument.type}")
+    return found
+
+
+def given_arguments(kernel: func.FuncOp) -> tuple[BlockArgument, ...]:
+    """The arguments that the caller passes."""
+    arguments = kernel.body.block.args
+    return arguments[: len(arguments) - len(workspaces_of(kernel))]
 
 
 def _integer(op: Operation, name: str, low: int, high: int) -> int | None:

@@ -23,6 +23,7 @@ from tileopt.dialects.kernel import (
     target_of,
     walk,
 )
+from tileopt.dialects.mixed import verify_cores
 from tileopt.dialects.pto.scratch import memories_of, scratch_notes
 from tileopt.dialects.pto.types import GlobalType, TileType
 from tileopt.dialects.scalars import is_scalar_type
@@ -108,10 +109,11 @@ def _follows_rules(op: Operation) -> None:
 
 
 def _verify_rules(kernel: func.FuncOp) -> None:
-    _check_each(walk(kernel), _follows_rules)
+    _check_each(ops := walk(kernel), _follows_rules)
     target_of(kernel)
     cores_of(kernel)
     disabled_by(kernel)
+    verify_cores(kernel, ops)
     check_available(kernel)
 
 

@@ -12,6 +12,7 @@ from xdsl.dialects import func
 from xdsl.ir import SSAValue
 
 from tileopt.dialects.diagnostics import SimulationError
+from tileopt.dialects.kernel import given_arguments, workspaces_of
 from tileopt.dialects.pto.types import PointerType
 from tileopt.dialects.scalars import width_of
 from tileopt.dialects.tile.spec import compatible
@@ -19,6 +20,8 @@ from tileopt.dialects.types import buffer_of, dtype_of, is_buffer
 from tileopt.pto_isa.comm import MAX_RANKS
 from tileopt.pto_isa.dtypes import BF16, I4
 from tileopt.pto_isa.machine import Memory
+from tileopt.sim.core import Launch
+from tileopt.sim.limits import MAX_TILE_BYTES
 from tileopt.sim.memory import Storage, Tensor
 from tileopt.sim.numerics import NUMPY, Array
 from tileopt.sim.scalars import from_number
@@ -34,7 +37,7 @@ def label(argument: SSAValue, position: int) -> str:
 
 
 def require_count(kernel: func.FuncOp, count: int) -> None:
-    if count != len(arguments := kernel.body.block.args):
+    if count != len(arguments := given_arguments(kernel)):
         names = ", ".join(f"%{argument.name_hint or i}" for i, argument in enumerate(arguments))
         message = f"the kernel takes {len(arguments)} arguments ({names}), but was given {count}"
         raise SimulationError(kernel, message)
@@ -44,7 +47,7 @@ def bind(kernel: func.FuncOp, given: Sequence[Any], ranks: int | None) -> list[l
     """The run-time value of each argument, for each rank. Tensors are private copies."""
     require_count(kernel, len(given))
     bound: list[list[Any]] = []
-    for position, (argument, value) in enumerate(zip(kernel.body.block.args, given, strict=True)):
+    for position, (argument, value) in enumerate(zip(given_arguments(kernel), given, strict=True)):
         try:
             if is_buffer(argument):
                 bound.append(_tensors(argument, value, ranks))
@@ -56,6 +59,21 @@ def bind(kernel: func.FuncOp, given: Sequence[Any], ranks: int | None) -> list[l
             message = f"{label(argument, position)} is too large to copy in this machine's memory"
             raise SimulationError(kernel, message) from None
     return [[values[rank] for values in bound] for rank in range(ranks or 1)]
+
+
+def supply_workspaces(launch: Launch) -> None:
+    """Add the kernel's workspaces, which start undefined, to each rank's arguments."""
+    for argument in workspaces_of(launch.kernel):
+        buffer = buffer_of(argument)
+        shape = (launch.cores, *(n or 0 for n in buffer.shape[1:]))
+        if (size := buffer.dtype.bytes(prod(shape))) * launch.ranks > MAX_TILE_BYTES:
+            message = f"takes {size} bytes, past the simulator's limit of {MAX_TILE_BYTES} in all"
+            raise SimulationError(launch.kernel, f"{label(argument, argument.index)} {message}")
+        for rank, arguments in enumerate(launch.arguments):
+            storage = Storage.undefined(Memory.GM, size)
+            storage.rank = rank if launch.has_ranks else None
+            storage.shadow = np.full(size, launch.origin_of(argument), np.uint8)
+            arguments.append(Tensor.dense(storage, 0, size, buffer.dtype, shape, argument))
 
 
 def _is_array(given: object) -> TypeGuard[Array]:

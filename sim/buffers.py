@@ -165,7 +165,7 @@ def _require(op: RequireOp) -> Action:
 
 def _core_query(op: CoreQueryOp) -> Action:
     def run(core: Core) -> int:
-        return core.launch.cores if op.COUNTS else core.index
+        return core.launch.cores if op.COUNTS else core.sub if op.WITHIN_BLOCK else core.block
 
     return run
 

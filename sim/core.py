@@ -38,8 +38,10 @@ class Launch:
 
     kernel: func.FuncOp
     chip: Chip
-    unit: Unit
+    units: tuple[Unit, ...]
+    """The cores of one block."""
     cores: int
+    """The number of blocks."""
     is_lowered: bool
     concurrent: bool
     """Whether pipes run side by side. Before sync is inserted, a kernel means program order."""
@@ -78,10 +80,17 @@ class Core:
         self.launch = launch
         self.rank = rank
         self.index = index
-        name = f"core {index}" + f" of rank {rank}" * launch.has_ranks
-        self.timeline = Timeline(rank * launch.cores + index, name)
+        """Among the cores of its rank, where those of a block are adjacent."""
+        self.block, place = divmod(index, size := len(launch.units))
+        self.unit = launch.units[place]
+        self.sub = launch.units[:place].count(self.unit)
+        """Among its block's cores of its kind."""
+        own = f"vector core {self.sub}" if self.unit is Unit.VECTOR else "the cube core"
+        name = f"core {index}" if size == 1 else f"{own} of block {self.block}"
+        name += f" of rank {rank}" * launch.has_ranks
+        self.timeline = Timeline(rank * launch.cores * size + index, name)
         self.hazards = Hazards()
-        self.flags = Flags(launch.unit, self.hazards)
+        self.flags = Flags(self.unit, self.hazards)
         self.op: Operation = launch.kernel
         """The op that is running, on `pipe`."""
         self.pipe = Pipe.S
@@ -98,8 +107,8 @@ class Core:
 
     def memory(self, memory: Memory) -> Storage:
         if memory not in self._memories:
-            if memory.unit is not self.launch.unit and self.launch.is_lowered:
-                raise Fault(f"a {self.launch.unit} core has no {memory}")
+            if memory.unit is not self.unit and self.launch.is_lowered:
+                raise Fault(f"a {self.unit} core has no {memory}")
             size = self.launch.memories[memory].usable
             self._memories[memory] = Storage.undefined(memory, size)
         return self._memories[memory]
@@ -145,7 +154,7 @@ class Core:
         """Record an access to GM by the running op, or by a transfer that it starts."""
         line, pipe = self.timeline, self.pipe if session is None else None
         line.require_settled(span, kind)
-        use = Use(line, line.now, self.op, kind, span, pipe, self.hazards.tick)
+        use = Use(line, line.now, self.op, kind, span, pipe, self.hazards.tick, line.known)
         self.launch.sharing.record(use)
         (line.unpublished if session is None else line.in_flight.setdefault(session, [])).append(
             use
@@ -179,7 +188,9 @@ class Core:
         )
 
     def _for_gm(self, span: Span, data: Data, add: DType | None) -> Data:
-        if data.taint is not None and (taint := np.broadcast_to(data.taint, span.shape)).any():
+        is_workspace = span.tensor.storage.shadow is not None
+        taint = None if is_workspace else data.taint
+        if taint is not None and (taint := np.broadcast_to(taint, span.shape)).any():
             place = np.unravel_index(np.argmax(taint != 0), span.shape)
             byte = span.address + sum(int(i) * s for i, s in zip(place, span.strides, strict=True))
             element = byte * 8 // span.tensor.dtype.bits
@@ -197,7 +208,8 @@ class Core:
         both = (
             np.array(np.broadcast_to(x, span.shape), order="C") for x in (span.values, data.values)
         )
-        return Data(apply(np.add, add, *(x.view(NUMPY[add]) for x in both)).view(span.values.dtype))
+        total = apply(np.add, add, *(x.view(NUMPY[add]) for x in both)).view(span.values.dtype)
+        return Data(total, merged_taint(data.taint, span.load().taint) if is_workspace else None)
 
     def finish(self) -> None:
         for action in self.at_exit:

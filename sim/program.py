@@ -15,12 +15,14 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tileopt.dialects.diagnostics import SimulationError, describe
 from tileopt.dialects.scalars import is_scalar_op, is_scalar_type
+from tileopt.dialects.tile import SectionOp
 from tileopt.dialects.types import INDEX, constant_of
-from tileopt.sim import ascendc, buffers, c_api, pto, tile
+from tileopt.sim import ascendc, buffers, c_api, crossing, pto, tile
 from tileopt.sim.scalars import evaluator, from_number
 from tileopt.sim.scheduler import Steps
 
 _ACTIONS = {**buffers.ACTIONS, **tile.ACTIONS, **pto.ACTIONS, **ascendc.ACTIONS, **c_api.ACTIONS}
+_ACTIONS |= crossing.ACTIONS
 _INLINE: dict[type[Operation], str] = {arith.AddiOp: "+", arith.SubiOp: "-"}
 _MAX_LOOPS = 16
 """Python compiles at most 20 nested loops in one function."""
@@ -94,6 +96,10 @@ class Program:
                     if region.blocks:
                         self._add(depth, heading, op)
                         self._block(region.block, depth + 1, loops, op.results)
+            elif isinstance(op, SectionOp):
+                self._add(depth, f"if core.unit is {self._global(op.unit)}:", op)
+                self._block(op.body.block, depth + 1, loops, ())
+                self._add(depth + 1, "pass", op)
             elif isinstance(op, arith.ConstantOp) and is_scalar_type(op.result.type):
                 self._names[op.result] = self._global(
                     from_number(constant_of(op.result), op.result.type)
@@ -137,7 +143,7 @@ class Program:
             return f"{self._global(evaluator(op))}({self._tuple(op.operands)})"
         for kind in type(op).__mro__:
             if kind in _ACTIONS:
-                action = _ACTIONS[kind](op)
+                action = crossing.action_of(op) or _ACTIONS[kind](op)
                 self._blocking_ops += (blocks := isgeneratorfunction(action))
                 call = f"{self._global(action)}(core, {self._tuple(op.operands)})"
                 return f"yield from {call}" if blocks else call

@@ -9,9 +9,11 @@ import numpy as np
 from xdsl.dialects import func, memref
 
 from tileopt.dialects.diagnostics import SimulationError, name_of
-from tileopt.dialects.kernel import SYNCHRONIZED, chip_of, cores_of, target_of, unit_of, walk
-from tileopt.sim.arguments import bind, contents
+from tileopt.dialects.kernel import SPLIT, SYNCHRONIZED, chip_of, cores_of, target_of, unit_of, walk
+from tileopt.pto_isa.crossing import BLOCK_CORES
+from tileopt.sim.arguments import bind, contents, supply_workspaces
 from tileopt.sim.core import Core, Launch, Trace
+from tileopt.sim.crossing import Counters
 from tileopt.sim.faults import Fault, UndefinedUse
 from tileopt.sim.hazards import Race
 from tileopt.sim.limits import Budget, require_room
@@ -47,38 +49,42 @@ class Simulator:
         """
         kernel = self._kernel
         cores = cores or cores_of(kernel)
+        units = BLOCK_CORES if SPLIT in kernel.attributes else (unit_of(kernel),)
         with np.errstate(all="ignore"):
             bound = bind(kernel, arguments, ranks)
             launch = Launch(
                 kernel,
                 chip_of(kernel),
-                unit_of(kernel),
+                units,
                 cores,
                 self._is_lowered,
                 self._concurrent,
                 bound,
                 ranks is not None,
-                Ordering(len(bound) * cores),
+                Ordering(len(bound) * cores * len(units)),
                 trace,
             )
             launch.budget = Budget(max_steps)
+            supply_workspaces(launch)
             # Cores that never block run one after another.
-            resident = min(cores, launch.chip.cores[launch.unit]) * launch.ranks
+            blocks = launch.chip.cores[units[0]]
+            resident = min(cores, blocks) * len(units) * launch.ranks
             require_room(kernel, resident if self._program.can_block else 1)
             try:
                 tasks = [self._tasks(launch, rank) for rank in range(launch.ranks)]
-                run_all(tasks, launch.chip.cores[launch.unit])
-                launch.sharing.check(launch.ordering, cores)
+                run_all(tasks, blocks * len(units))
+                launch.sharing.check(launch.ordering, cores * len(units))
+                launch.state(Counters).finish()
             except Fault as fault:
                 raise SimulationError(fault.op, fault.message, fault.notes) from None
         return {
             i: contents(tensors, arguments[i])
             for i, tensors in enumerate(zip(*bound, strict=True))
-            if isinstance(tensors[0], Tensor)
+            if isinstance(tensors[0], Tensor) and i < len(arguments)
         }
 
     def _tasks(self, launch: Launch, rank: int) -> Iterator[Task]:
-        for index in range(launch.cores):
+        for index in range(launch.cores * len(launch.units)):
             core = self._make_core(launch, rank, index)
             yield Task(rank, index, core.timeline.name, self._steps(core))
 

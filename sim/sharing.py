@@ -10,11 +10,12 @@ from itertools import product
 import numpy as np
 
 from tileopt.dialects.diagnostics import Place, name_of
+from tileopt.pto_isa.machine import Pipe
 from tileopt.sim.faults import Fault
 from tileopt.sim.limits import MAX_GM_ACCESSES
 from tileopt.sim.memory import Storage
 from tileopt.sim.numerics import Array
-from tileopt.sim.ordering import Ordering
+from tileopt.sim.ordering import NEVER, Ordering
 from tileopt.sim.timeline import Kind, Use
 
 _COMPATIBLE: tuple[set[Kind], ...] = (
@@ -24,6 +25,7 @@ _COMPATIBLE: tuple[set[Kind], ...] = (
 )
 """Kinds of access that need no order between them."""
 _KINDS: tuple[Kind, ...] = ("writes", "adds to", "reads", "caches", "notifies", "waits on")
+_PIPES = tuple(Pipe)
 _BATCH = 1 << 18
 """About how many pairs of runs are compared at once."""
 
@@ -45,6 +47,26 @@ class _Runs:
     @cached_property
     def published(self) -> Array:
         return np.array([use.published for use in self.uses])[self.use]
+
+    @cached_property
+    def tick(self) -> Array:
+        return np.array([use.tick if use.pipe else NEVER for use in self.uses])[self.use]
+
+    @cached_property
+    def lane(self) -> Array:
+        """The core and the pipe, as one number."""
+        pipes = np.array([_PIPES.index(use.pipe or Pipe.S) for use in self.uses])
+        return self.core * len(_PIPES) + pipes[self.use]
+
+    def follows(self, mine: Array, other: _Runs, theirs: Array) -> Array:
+        """For each pair, whether cross-core flags show that the other's run is complete."""
+        lanes = int(other.lane.max()) + 1
+        keys, inverse = np.unique(self.use[mine] * lanes + other.lane[theirs], return_inverse=True)
+        seen: list[int] = []
+        for use, lane in (divmod(key, lanes) for key in keys.tolist()):
+            clock = self.uses[use].known.get(lane // len(_PIPES))
+            seen.append(-1 if clock is None else clock[_PIPES[lane % len(_PIPES)]])
+        return np.array(seen, np.int64)[inverse] >= other.tick[theirs]
 
 
 class Sharing:
@@ -122,7 +144,9 @@ def _unordered(ordering: Ordering, a: _Runs, i: Array, b: _Runs, j: Array) -> Ar
     """The pairs of which neither starts after the other is known to be complete."""
     a_first = ordering.clocks[b.wait[j], a.core[i]] >= a.published[i]
     b_first = ordering.clocks[a.wait[i], b.core[j]] >= b.published[j]
-    return np.flatnonzero(~(a_first | b_first))
+    left = np.flatnonzero(~(a_first | b_first))
+    left = left[~b.follows(j[left], a, i[left])]
+    return left[~a.follows(i[left], b, j[left])]
 
 
 def _race(ordering: Ordering, cores: int, a: Use, b: Use, byte: int) -> Fault:
@@ -141,6 +165,11 @@ def _race(ordering: Ordering, cores: int, a: Use, b: Use, byte: int) -> Fault:
         return Fault(f"race: the scalar cache may hold a stale {where}, which {other}", notes, b.op)
     message = f"race between {between}: {b.timeline.name} {b.kind} {where}, which {other}"
     for early, late in ((a, b), (b, a)):
+        done = late.known.get(early.at.core)
+        if done and early.pipe and done[Pipe.S] >= early.tick:
+            return Fault(
+                f"{message}; the flag between them does not follow {early.pipe}", notes, b.op
+            )
         if (seen := int(ordering.clocks[late.at.wait, early.at.core])) > early.at.notifies:
             lacks = "a barrier on all pipes and a fence"
             if early.pipe is None:

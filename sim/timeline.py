@@ -16,6 +16,8 @@ from tileopt.sim.ordering import NEVER, Moment
 
 Kind = Literal["reads", "writes", "adds to", "notifies", "waits on", "caches"]
 """`caches` is a read through a scalar cache, which no copy is coherent with."""
+Knowledge = dict[int, Clock]
+"""What cross-core flags have shown to be complete on each core. It is replaced, never changed."""
 
 
 @dataclass(slots=True)
@@ -28,6 +30,7 @@ class Use:
     pipe: Pipe | None
     """None for an asynchronous transfer."""
     tick: int
+    known: Knowledge
     published: int = NEVER
     """The number of the first notify of its core that was issued after it was complete."""
 
@@ -37,6 +40,7 @@ class Timeline:
         """`number` counts the cores of all ranks."""
         self.name = name
         self.now = Moment(number, 0, 0)
+        self.known: Knowledge = {}
         self.notifies: list[Operation] = []
         self.fenced: Clock = dict.fromkeys(Pipe, 0)
         """What was complete at the last fence."""

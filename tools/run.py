@@ -18,6 +18,7 @@ from xdsl.ir import SSAValue
 
 from tileopt import program
 from tileopt.dialects.diagnostics import SimulationError
+from tileopt.dialects.kernel import given_arguments
 from tileopt.dialects.types import is_buffer
 from tileopt.sim.arguments import label, require_count, require_ranks
 from tileopt.sim.limits import MAX_STEPS, require_steps
@@ -90,7 +91,7 @@ def _main(options: argparse.Namespace) -> int:
             require_count(kernel, len(words))
         except SimulationError as error:
             raise UsageError(error.message) from None
-        pairs = enumerate(zip(kernel.body.block.args, words, strict=True))
+        pairs = enumerate(zip(given_arguments(kernel), words, strict=True))
         arguments = [_argument(kernel, argument, i, word) for i, (argument, word) in pairs]
         results = program.simulator(module, kernel).run(
             arguments, ranks=options.ranks, max_steps=options.max_steps

@@ -2,8 +2,9 @@
 
 from xdsl.ir import Dialect
 
-from tileopt.dialects.tile import elementwise, gathering, lanes, masks, shaping, sorting
+from tileopt.dialects.tile import cores, elementwise, gathering, lanes, masks, shaping, sorting
 from tileopt.dialects.tile.copy import CopyOp
+from tileopt.dialects.tile.cores import CrossSetOp, CrossWaitOp, SectionOp, SubCoreIdOp, SyncAllOp
 from tileopt.dialects.tile.spec import ComputeOp, define_compute
 from tileopt.dialects.tile.support import (
     CoreCountOp,
@@ -23,9 +24,14 @@ __all__ = [
     "CoreCountOp",
     "CoreIdOp",
     "CoreQueryOp",
+    "CrossSetOp",
+    "CrossWaitOp",
     "NextSlotOp",
     "ReinterpretOp",
     "RequireOp",
+    "SectionOp",
+    "SubCoreIdOp",
+    "SyncAllOp",
     "Tile",
     "WindowOp",
 ]
@@ -51,6 +57,7 @@ Tile = Dialect(
         NextSlotOp,
         WindowOp,
         RequireOp,
+        *cores.OPS,
         *COMPUTE_OPS.values(),
     ],
     [SpaceAttr],

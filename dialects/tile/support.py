@@ -39,6 +39,8 @@ class CoreQueryOp(IRDLOperation):
     """Base of the ops that give the index of this block, or the number of blocks."""
 
     COUNTS: ClassVar[bool]
+    WITHIN_BLOCK: ClassVar[bool] = False
+    """Whether it is the index of a core among those of its kind in its block instead."""
     result = result_def(INDEX)
     traits = traits_def(Pure())
     assembly_format = "attr-dict"

@@ -121,7 +121,7 @@ class Symbols:
         if value.type != INDEX:
             return leaf(value, 0, 1) if value.type == i1 else leaf(value)
         if isinstance(owner, CoreQueryOp):
-            return leaf(value, int(owner.COUNTS), MAX_CORES)
+            return leaf(value, int(owner.COUNTS), 1 if owner.WITHIN_BLOCK else MAX_CORES)
         if isinstance(owner, RankQueryOp):
             return leaf(value, int(isinstance(owner, RankCountOp)))
         if isinstance(owner, memref.DimOp):

@@ -57,7 +57,7 @@ class TPipe:
         self._ids: defaultdict[Event, set[int]] = defaultdict(set)
         self._tops: defaultdict[Memory, int] = defaultdict(int)
         self._buffers = 0
-        presets = PIPE_PRESET_FLAGS[core.launch.unit].items()
+        presets = PIPE_PRESET_FLAGS[core.unit].items()
         self._presets = [(event, self.set(op, event)) for event, n in presets for _ in range(n)]
         core.at_exit.append(self._destroy)
 

@@ -27,7 +27,7 @@ from tileopt.sim.numerics import NUMPY
 def require_store_mode(core: Core, dst: Tensor) -> None:
     """A store to GM adds or overwrites, as whatever ran last on the core left it."""
     if dst.storage.memory is Memory.GM:
-        is_vector = core.launch.unit is Unit.VECTOR
+        is_vector = core.unit is Unit.VECTOR
         mode(core, "atomic", "asc_init" if is_vector else "asc_set_atomic_none")
 
 

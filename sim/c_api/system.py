@@ -26,7 +26,7 @@ def _get_phy_buf_addr(op: AscGetPhyBufAddrOp) -> Action:
 
 
 def _init(core: Core, a: Arguments) -> None:
-    if core.launch.unit is Unit.VECTOR:
+    if core.unit is Unit.VECTOR:
         core.set_mode(**INITIAL)
 
 

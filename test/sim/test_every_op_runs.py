@@ -2,8 +2,8 @@
 
 from tileopt.dialects.ascendc import CALLS, AscendC
 from tileopt.dialects.call import CallOp
-from tileopt.dialects.tile import COMPUTE_OPS, Tile
-from tileopt.sim import ascendc, buffers, c_api, tile
+from tileopt.dialects.tile import COMPUTE_OPS, SectionOp, Tile
+from tileopt.sim import ascendc, buffers, c_api, crossing, tile
 
 
 def test_every_form_of_every_instruction_has_semantics():
@@ -19,6 +19,7 @@ def test_every_tile_op_has_a_meaning():
 
 def test_every_op_can_run():
     kinds = (*buffers.ACTIONS, *tile.ACTIONS, *ascendc.ACTIONS, *c_api.ACTIONS)
+    kinds += (*crossing.ACTIONS, SectionOp)
     assert CallOp in kinds
     ops = (*Tile.operations, *AscendC.operations)
     assert [op.name for op in ops if not issubclass(op, kinds)] == []
