@@ -35,7 +35,7 @@ class PlaceBuffers(KernelPass):
         for memory, capacity in memories_of(kernel).items():
             reserved = reservations(kernel, memory)
             base = sum(size for _, size in reserved)
-            addresses, top = plan_memory(lives, chip, memory, base)
+            addresses, top = plan_memory(lives, chip, memory, base, capacity.usable)
             if top > capacity.usable:
                 raise _overflow(kernel, memory, top, list(addresses), reserved)
             for life, address in addresses.items():

@@ -142,14 +142,18 @@ def reservations(kernel: func.FuncOp, memory: Memory) -> list[tuple[Operation, i
 
 
 def plan_memory(
-    lives: Sequence[Lifetime], chip: Chip, memory: Memory, base: int
+    lives: Sequence[Lifetime], chip: Chip, memory: Memory, base: int, room: int | None = None
 ) -> tuple[dict[Lifetime, int], int]:
-    """The address of each lifetime in `memory`, and the total bytes used, which may be too many."""
+    """The address of each lifetime in `memory`, and the total bytes used, which may be too many.
+
+    It is quick, unless `room` gives the bytes within which to search for a placement.
+    """
     requests = {
         Request(life.size, life.start, life.end, life.address): life
         for life in lives
         if life.memory is memory
     }
     capacity = chip.memories[memory]
-    addresses, top = pack(list(requests), base, capacity.usable, capacity.alignment)
-    return {requests[request]: address for request, address in addresses.items()}, top
+    usable, search = (capacity.usable, False) if room is None else (room, True)
+    addresses, top = pack(list(requests), base, usable, capacity.alignment, search)
+    return {life: addresses[request] for request, life in requests.items()}, top
