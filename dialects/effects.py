@@ -38,6 +38,10 @@ class Access(NamedTuple):
     """Every element of `buffer` is written, so nothing that it held survives."""
     self_ordered: bool = False
     """The pipe itself orders this after earlier accesses of the same kind."""
+    before: frozenset[Pipe] = frozenset()
+    """Pipes whose earlier work the op's own flags complete before this access."""
+    after: frozenset[Pipe] = frozenset()
+    """Pipes whose later work the op's own flags hold back until this access is complete."""
 
 
 class HasEffects:
@@ -149,6 +153,14 @@ class Orders:
         raise NotImplementedError
 
 
+class BorrowsFlags:
+    """An op that has flags within it."""
+
+    def borrowed_flags(self) -> Iterable[tuple[Event, int]]:
+        """The very ids that it may set and wait for, which must be down when it starts."""
+        return ()
+
+
 class Reserves:
     """An op that owns memory or flag ids for the whole kernel."""
 
@@ -158,8 +170,4 @@ class Reserves:
 
     def reserved_flags(self) -> Iterable[tuple[Event, int]]:
         """How many ids of each event it may hold at once."""
-        return ()
-
-    def borrowed_flags(self) -> Iterable[tuple[Event, int]]:
-        """The very ids that it sets and waits for within itself."""
         return ()

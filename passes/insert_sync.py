@@ -11,13 +11,14 @@ from xdsl.ir import Operation
 
 from tileopt.dialects.ascendc.pipe import AllocEventIdOp, QueueCallOp
 from tileopt.dialects.diagnostics import CompileError
-from tileopt.dialects.effects import Barrier, Orders, Reserves
+from tileopt.dialects.effects import Barrier, BorrowsFlags, Orders, Reserves
 from tileopt.dialects.kernel import SYNCHRONIZED, chip_of, target_of, unit_of, walk
 from tileopt.dialects.types import constant_of, is_value
 from tileopt.passes.algorithms.flag_ids import schedule
 from tileopt.passes.algorithms.ordering import plan
 from tileopt.passes.analysis.footprints import Footprints
 from tileopt.passes.analysis.liveness import require_traceable_buffers
+from tileopt.passes.borrowed_ids import avoid_borrowed_ids
 from tileopt.passes.kernel_pass import KernelPass
 from tileopt.passes.targets import TARGETS, Target
 from tileopt.pto_isa.machine import EVENTS, Event, event_name
@@ -35,6 +36,7 @@ class InsertSync(KernelPass):
         if SYNCHRONIZED in kernel.attributes:
             return
         require_traceable_buffers(kernel)
+        avoid_borrowed_ids(kernel)
         target = TARGETS[name]
         steps = Footprints().steps(kernel.body.block)
         plan(steps, EVENTS[unit_of(kernel)])
@@ -65,6 +67,7 @@ def _free_ids(kernel: func.FuncOp, target: Target) -> dict[Event, list[int]]:
     for op in walk(kernel):
         if isinstance(op, Reserves):
             held.update(dict(op.reserved_flags()))
+        if isinstance(op, BorrowsFlags):
             for event, number in op.borrowed_flags():
                 by_hand.get(event, set()).add(number)
         for flag in op.orderings() if isinstance(op, Orders) else ():

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import islice
 from math import prod
 from typing import Any
 
-from xdsl.dialects import func, memref
+from xdsl.dialects import func, memref, scf
 from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.diagnostics import CompileError
-from tileopt.dialects.effects import accesses
-from tileopt.dialects.kernel import SYNCHRONIZED, target_of, units_of, walk
+from tileopt.dialects.effects import Barrier, Orders, accesses
+from tileopt.dialects.kernel import SYNCHRONIZED, ancestors, target_of, units_of, walk
 from tileopt.dialects.pto.comm import (
     CollectiveOp,
     FenceOp,
@@ -26,7 +27,7 @@ from tileopt.dialects.pto.comm import (
     TPutOp,
 )
 from tileopt.dialects.pto.comm_async import AsyncTransferOp, BuildAsyncSessionOp
-from tileopt.dialects.pto.comm_spec import CommOp
+from tileopt.dialects.pto.comm_spec import CommCallOp, CommOp
 from tileopt.dialects.pto.sync import BarrierOp
 from tileopt.dialects.pto.types import Tile
 from tileopt.dialects.pto.views import MAX_AXES, ViewGlobalOp, ViewTileOp
@@ -176,23 +177,61 @@ def _make_signal(b: Builder, op: MakeSignalOp) -> None:
         op.operands[0] = _view(b, _span(b, op.source), "line")
 
 
+def _moves_no_data(op: Operation) -> bool:
+    """Whether it touches nothing but signals, and so leaves no work on any pipe."""
+    others = (x for x in op.walk() if not isinstance(x, SignalOp))
+    return not any(isinstance(x, CommCallOp) or any(accesses(x)) for x in others)
+
+
 def _is_fenced(op: Operation) -> bool:
-    """Whether a fence precedes `op` in its block, with nothing but signals touched since."""
+    """Whether a fence precedes `op` in its block, with the pipes idle from there on."""
     earlier = op.prev_op
     while earlier is not None and not isinstance(earlier, FenceOp):
-        if earlier.regions or (not isinstance(earlier, SignalOp) and any(accesses(earlier))):
+        if not _moves_no_data(earlier):
             return False
         earlier = earlier.prev_op
-    barrier = earlier and earlier.prev_op
-    return isinstance(barrier, BarrierOp) and barrier.pipe == BarrierOp(None).pipe
+    return earlier is not None and _is_idle(earlier)
+
+
+def _is_idle(op: Operation) -> bool:
+    """Whether no data has moved before `op` since the kernel began, or since all pipes drained."""
+    while True:
+        while (earlier := op.prev_op) is not None:
+            if isinstance(earlier, Orders) and Barrier(None) in earlier.orderings():
+                return True
+            if not _moves_no_data(op := earlier):
+                return False
+        parent = op.parent_op()
+        if not (isinstance(parent, scf.IfOp) or _is_signal_loop(parent)):
+            return isinstance(parent, func.FuncOp)
+        assert parent is not None
+        op = parent
+
+
+def _is_signal_loop(op: Operation | None) -> bool:
+    return isinstance(op, scf.ForOp) and _moves_no_data(op)
+
+
+def _fence(b: Builder, op: TNotifyOp) -> None:
+    """Complete and publish earlier copies. A loop that only signals needs that once, before it."""
+    first: Operation = op
+    for outer in islice(ancestors(op), 1, None):
+        if _is_signal_loop(outer):
+            first = outer
+        elif not isinstance(outer, scf.IfOp):
+            break
+    if not _is_fenced(first):
+        b.at(first)
+        if not _is_idle(first):
+            b.insert(BarrierOp(None))
+        b.insert(FenceOp())
 
 
 def _signal(b: Builder, op: SignalOp) -> None:
     if not isinstance(op.signal.owner, MakeSignalOp | ViewGlobalOp):
         op.operands[0] = _view(b, _span(b, op.signal), "signals")
-    if isinstance(op, TNotifyOp) and not _is_fenced(op):
-        b.insert(BarrierOp(None))
-        b.insert(FenceOp())
+    if isinstance(op, TNotifyOp):
+        _fence(b, op)
 
 
 def _session(b: Builder, op: BuildAsyncSessionOp) -> None:

@@ -92,6 +92,7 @@ INSTRUCTIONS = (
                 one_type(),
                 same_rows(),
                 uses_scalar_pipe=_reads_scalars,
+                fetches=True,
             )
         ],
     ),

@@ -46,12 +46,12 @@ from tileopt.dialects.diagnostics import listing
 from tileopt.dialects.effects import (
     Access,
     Barrier,
+    BorrowsFlags,
     HasEffects,
     IsView,
     Mode,
     Ordering,
     Orders,
-    Reserves,
     UpperBound,
     is_view,
 )
@@ -209,7 +209,7 @@ class MakeGroupOp(IRDLOperation, CommOp, IsView):
         require(peer_of(self.source) is None, "a group is made from this rank's own view")
 
 
-class StagedOp(CommCallOp, HasEffects, Reserves):
+class StagedOp(CommCallOp, HasEffects, BorrowsFlags):
     """Base of the ops that move data from GM to GM, in chunks through tiles in UB."""
 
     OPTIONS: ClassVar = {"ping_pong": UnitAttr}
@@ -245,15 +245,22 @@ class StagedOp(CommCallOp, HasEffects, Reserves):
         return buffer_of(self.src).dtype
 
     def accesses(self, bound: UpperBound) -> Iterator[Access]:
-        adds = self.atomic is AtomicType.ATOMIC_ADD
-        load, store = (Pipe.MTE2, Pipe.MTE3) if self.stages else (None, None)
-        yield touch(self.src, Mode.READ, load)
+        """Flags pass each chunk from MTE2, through V if it is folded, to MTE3 and back to MTE2."""
+
+        def step(value: SSAValue, mode: Mode, pipe: Pipe) -> Access:
+            return touch(value, mode, pipe if self.stages else None)._replace(
+                before=frozenset({Pipe.MTE2} - {pipe}),
+                after=frozenset([Pipe.MTE2] if pipe is Pipe.MTE3 else [Pipe.MTE2, Pipe.MTE3]),
+            )
+
+        yield step(self.src, Mode.READ, Pipe.MTE2)
         for stage in self.stages:
-            yield touch(stage, Mode.WRITE, load)
+            yield step(stage, Mode.WRITE, Pipe.MTE2)
             if isinstance(self, TReduceOp):
-                yield touch(stage, Mode.UPDATE, Pipe.V)
-            yield touch(stage, Mode.READ, store)
-        yield touch(self.dst, Mode.UPDATE if adds else Mode.WRITE, store)
+                yield step(stage, Mode.UPDATE, Pipe.V)
+            yield step(stage, Mode.READ, Pipe.MTE3)
+        adds = self.atomic is AtomicType.ATOMIC_ADD
+        yield step(self.dst, Mode.UPDATE if adds else Mode.WRITE, Pipe.MTE3)
 
     def borrowed_flags(self) -> Iterable[tuple[Event, int]]:
         return [(EVENT_BY_NAME[e], n) for e, count in self.FLAGS.items() for n in range(count)]

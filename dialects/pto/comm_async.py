@@ -20,7 +20,15 @@ from xdsl.ir import SSAValue
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
-from tileopt.dialects.effects import Access, HasEffects, Mode, Reserves, Retains, UpperBound
+from tileopt.dialects.effects import (
+    Access,
+    BorrowsFlags,
+    HasEffects,
+    Mode,
+    Reserves,
+    Retains,
+    UpperBound,
+)
 from tileopt.dialects.kernel import chip_of
 from tileopt.dialects.pto.comm import peer_of
 from tileopt.dialects.pto.comm_spec import (
@@ -46,7 +54,7 @@ _RANGES = {
 }
 
 
-class BuildAsyncSessionOp(CommCallOp, HasEffects, Reserves, Retains):
+class BuildAsyncSessionOp(CommCallOp, HasEffects, BorrowsFlags, Reserves, Retains):
     """Opens a session on `workspace`, which the host has prepared. SDMA needs a scratch tile."""
 
     name = "pto.build_async_session"

@@ -141,6 +141,7 @@ INSTRUCTIONS = (
                 one_type(),
                 same_rows(),
                 uses_scalar_pipe=True,
+                scalar_events=((Pipe.V, Pipe.S), (Pipe.MTE2, Pipe.S)),
             )
         ],
     ),

@@ -5,7 +5,7 @@ pto.tadd ins(%a, %b : !tile, !tile) outs(%c : !tile) {options}
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, Self
 
@@ -18,7 +18,7 @@ from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
 from tileopt.dialects.diagnostics import listing
-from tileopt.dialects.effects import Access, HasEffects, Mode, UpperBound
+from tileopt.dialects.effects import Access, BorrowsFlags, HasEffects, Mode, UpperBound
 from tileopt.dialects.parsing import parse_value
 from tileopt.dialects.pto.types import (
     GlobalType,
@@ -33,7 +33,7 @@ from tileopt.dialects.scalars import is_scalar_type
 from tileopt.dialects.tile.spec import require
 from tileopt.dialects.types import buffer_of, is_buffer, is_scalar_for
 from tileopt.pto_isa.dtypes import DType
-from tileopt.pto_isa.machine import Memory, Pipe
+from tileopt.pto_isa.machine import Event, Memory, Pipe
 
 Kind = Literal["tile", "global", "scalar", "integer"]
 """A scalar has the instruction's element type. An integer is an `index` or any other."""
@@ -73,6 +73,11 @@ class Form:
     """Raises `VerifyException` unless the operands and options fit one another."""
     uses_scalar_pipe: bool | Callable[[InstructionOp], bool] = False
     """The scalar unit touches its tiles too, and the call orders that against its own pipe."""
+    scalar_events: Sequence[Event] = ((Pipe.V, Pipe.S), (Pipe.S, Pipe.V))
+    """The events whose id 0 it may then use."""
+    fetches: bool = False
+    """The scalar unit then does all the reading and no writing, and each of its reads lies between
+    a flag from V and a flag to V."""
     self_ordered: Callable[[InstructionOp], bool] = lambda _: False
     """Whether the pipe orders the accesses to L0C by itself."""
     in_place: bool = False
@@ -93,7 +98,7 @@ class Instruction:
     """The attributes that it takes, in a dictionary after `outs` or within `ins`."""
 
 
-class InstructionOp(Operation, HasEffects):
+class InstructionOp(Operation, HasEffects, BorrowsFlags):
     """Base of the ops made by `define_instruction`. Operands are the inputs and then the outputs.
 
     As written, an operand may be any of PTOAS's tiles, views and memrefs. The rules that need to
@@ -183,9 +188,21 @@ class InstructionOp(Operation, HasEffects):
                 and buffer_of(view.source).dtype is buffer_of(value).dtype
             ):
                 place = (view.source, view.offset, tile_of(value).bytes)
-            yield Access(place[0], operand.mode, pipe, *place[1:], self_ordered=ordered)
-            if pipe is not None and memory is not Memory.GM and self.uses_scalar_pipe:
-                yield Access(place[0], operand.mode, Pipe.S, *place[1:])
+            access = Access(place[0], operand.mode, pipe, *place[1:], self_ordered=ordered)
+            if pipe is None or memory is Memory.GM or not self.uses_scalar_pipe:
+                yield access
+            elif not form.fetches:
+                yield from (access, access._replace(pipe=Pipe.S))
+            elif operand.mode is Mode.READ:
+                vector = frozenset([Pipe.V])
+                yield access._replace(pipe=Pipe.S, before=vector, after=vector)
+            else:
+                yield access._replace(before=frozenset([Pipe.V, Pipe.S]))
+
+    def borrowed_flags(self) -> Iterable[tuple[Event, int]]:
+        form = self.form
+        uses = form.uses_scalar_pipe and self.is_normal and self.uses_scalar_pipe
+        return [(event, 0) for event in form.scalar_events] if uses else ()
 
     def in_place_pairs(self) -> Iterator[tuple[SSAValue, SSAValue]]:
         views = [value.owner for value in self.operands if is_buffer(value)]

@@ -95,7 +95,7 @@ class Footprints:
                 start, end = first - first % BLOCK, min(end, round_up(first, BLOCK) + size)
         self._boxes.append((origin.root, box))
         writes = Mode.WRITE in access.mode
-        rest = writes, origin.root, access.self_ordered
+        rest = writes, origin.root, access.self_ordered, access.before, access.after
         shifts = (0, origin.twin) if origin.twin else (0,)
         return [Touch(access.pipe, origin.storage, start + n, end + n, *rest) for n in shifts]
 

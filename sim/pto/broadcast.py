@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tileopt.dialects.instruction import Arguments
-from tileopt.pto_isa.machine import BLOCK
+from tileopt.pto_isa.machine import BLOCK, Pipe
 from tileopt.sim.core import Core
 from tileopt.sim.faults import Fault
 from tileopt.sim.memory import Data
@@ -30,10 +30,21 @@ _MAX_FIELD = 255
 """The most repeats, and blocks between repeats, that a vector instruction encodes."""
 
 
+def _hand_to(core: Core, pipe: Pipe) -> None:
+    core.flags.hand_over((core.pipe, pipe))
+    core.pipe = pipe
+
+
 def _row_expand(core: Core, a: Arguments) -> None:
     agree(a, "src", "dst", ROWS)
     apart(a, "src", in_place=True)
-    store(core, a.dst, spread(a.src.read(core, (a.dst.rows, 1)), a.dst.valid), lane(a.dst))
+    fetches = core.launch.concurrent and a.dst.rows > 0 and a.op.uses_scalar_pipe
+    if fetches:
+        _hand_to(core, Pipe.S)
+    column = a.src.read(core, (a.dst.rows, 1))
+    if fetches:
+        _hand_to(core, Pipe.V)
+    store(core, a.dst, spread(column, a.dst.valid), lane(a.dst))
 
 
 def _column_expand(core: Core, a: Arguments) -> None:

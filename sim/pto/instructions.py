@@ -19,6 +19,7 @@ Semantics = Callable[[Core, Arguments], None]
 
 def instruction_action(op: InstructionOp, semantics: Semantics) -> Action:
     declared, dtype, pipe = op.form.operands, op.dtype, op.pipe
+    borrowed = list(op.borrowed_flags())
 
     def run(core: Core, *operands: Any) -> None:
         values: dict[str, Any] = {"op": op, "T": dtype}
@@ -31,6 +32,8 @@ def instruction_action(op: InstructionOp, semantics: Semantics) -> Action:
             values[operand.name] = int(value) if operand.kind == "integer" else value
         if core.launch.trace is not None:
             core.launch.trace.append((core.index, op, values))
+        for flag in borrowed if core.launch.concurrent else ():
+            core.flags.require_down(*flag)
         core.issue(op, pipe, lambda: semantics(core, Arguments(values)), poison)
 
     return run

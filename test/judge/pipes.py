@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from xdsl.dialects import memref
 
+from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.pto_isa.machine import EVENTS, Pipe
 from tileopt.sim.core import Core
 from tileopt.sim.faults import Fault
@@ -28,6 +29,8 @@ _WITH_OWN_FLAGS = {
 
 
 def _has_own_flags(op):
+    if isinstance(op, InstructionOp):
+        return op.form.fetches and op.uses_scalar_pipe
     return op.name in _WITH_OWN_FLAGS and _WITH_OWN_FLAGS[op.name](op.known())
 
 

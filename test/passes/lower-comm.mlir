@@ -26,8 +26,8 @@ func.func @stages(%x: !x, %y: !x, %peer: index) attributes {tile.kernel} {
 
 // A fence serves until the next access to anything but a signal. Reads count too.
 // CHECK-LABEL: func.func @fences
-// CHECK:       pto.barrier <PIPE_ALL>
-// CHECK-NEXT:  pto.fence
+// CHECK-NOT:   pto.barrier
+// CHECK:       pto.fence
 // CHECK-NEXT:  pto.tnotify
 // CHECK-NEXT:  pto.tnotify
 // CHECK:       pto.tload
@@ -43,6 +43,34 @@ func.func @fences(%x: memref<64xf32>, %words: !words, %peer: index) attributes {
   pto.tnotify(%signal, %one : !pto.signal, i32) {notifyOp = #pto<notify_op atomic_add>}
   tile.copy %theirs to %t : memref<64xf32>, !row
   pto.tnotify(%signal, %one : !pto.signal, i32) {notifyOp = #pto<notify_op atomic_add>}
+  func.return
+}
+
+// A loop that only signals is fenced once. One that also copies is fenced on each trip.
+// CHECK-LABEL: func.func @fences_in_loops
+// CHECK:       pto.tload
+// CHECK-NEXT:  pto.barrier <PIPE_ALL>
+// CHECK-NEXT:  pto.fence
+// CHECK-NEXT:  scf.for
+// CHECK-NEXT:    pto.tnotify
+// CHECK:       scf.for
+// CHECK-NEXT:    pto.barrier <PIPE_ALL>
+// CHECK-NEXT:    pto.fence
+// CHECK-NEXT:    pto.tnotify
+func.func @fences_in_loops(%x: memref<64xf32>, %words: !words, %n: index) attributes {tile.kernel} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %one = arith.constant 1 : i32
+  %signal = pto.make_signal %words[%c0] : !words to !pto.signal
+  %t = memref.alloc() : !row
+  tile.copy %x to %t : memref<64xf32>, !row
+  scf.for %i = %c0 to %n step %c1 {
+    pto.tnotify(%signal, %one : !pto.signal, i32) {notifyOp = #pto<notify_op atomic_add>}
+  }
+  scf.for %i = %c0 to %n step %c1 {
+    pto.tnotify(%signal, %one : !pto.signal, i32) {notifyOp = #pto<notify_op atomic_add>}
+    tile.copy %t to %x : !row, memref<64xf32>
+  }
   func.return
 }
 
