@@ -1,0 +1,128 @@
+"""The timeline of each pipe of one core."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Hashable, Iterable
+
+from xdsl.ir import Operation
+
+from tileopt.pto_isa.costs import Costs
+from tileopt.pto_isa.machine import Unit
+from tileopt.sim.faults import Fault
+from tileopt.sim.timing.events import (
+    AWAIT,
+    BARRIER,
+    DRAIN,
+    PIPES,
+    SCALAR,
+    SET,
+    SIGNAL,
+    TRANSFER,
+    WAIT,
+    WORK,
+    Event,
+)
+from tileopt.sim.timing.gm import GlobalMemory
+
+Signals = defaultdict[Hashable, deque[float]]
+"""When each unconsumed set of each cross-core flag arrives."""
+Turns = Generator[float | Event]
+"""A core yields the time at which it next needs GM, or the cross-core wait that blocks it."""
+Record = Callable[[int, float, float, Operation], None]
+
+
+class Pipes:
+    """An instruction starts once it is issued and its pipe is free, and completes a latency after
+    it leaves the pipe. Flags and barriers wait for completion."""
+
+    def __init__(
+        self, unit: Unit, costs: Costs, gm: GlobalMemory, signals: Signals, record: Record | None
+    ):
+        self.unit, self._costs, self._gm = unit, costs, gm
+        self._signals, self._record = signals, record
+        self._rate = costs.cube_rate if unit is Unit.CUBE else costs.vector_rate
+        self.busy = [0.0] * len(PIPES)
+        self._free = [0.0] * len(PIPES)
+        """When each pipe can start its next instruction."""
+        self._done = [0.0] * len(PIPES)
+        """When all that each pipe has started is complete."""
+        self._queues = [deque([0.0], costs.queue_depth) for _ in PIPES]
+        """When the latest entries left each pipe's queue."""
+        self._flags: defaultdict[str, deque[float]] = defaultdict(deque)
+        self._stalled: dict[int, list[Event]] = {}
+        """A wait whose set comes later in the program, and what is queued behind it."""
+
+    def drain(self) -> float:
+        """Hold the scalar unit until every pipe is idle, and give that time."""
+        for pipe, (wait, *_) in self._stalled.items():
+            message = f"deadlock: {PIPES[pipe]} waits for flag {wait.detail}, which nothing will set"
+            raise Fault(message, op=wait.op)
+        self._free[0] = max(*self._free, *self._done)
+        return self._free[0]
+
+    def play(self, events: Iterable[Event]) -> Turns:
+        # Millions of events pass through this loop, so it spells `max` out.
+        free, done, busy, flags = self._free, self._done, self.busy, self._flags
+        queues, stalled, record = self._queues, self._stalled, self._record
+        now, issued = free[0], 0.0
+        for event in events:
+            kind, pipe, issue, op, cycles, latency, detail = event
+            now += issue
+            issued += issue
+            if kind == SCALAR:
+                continue
+            if stalled and pipe in stalled:
+                stalled[pipe].append(event._replace(issue=0))
+                continue
+            queue = queues[pipe]
+            if now < queue[0] and len(queue) == queue.maxlen:
+                now = queue[0]
+            start = free[pipe]
+            if start < now:
+                start = now
+            if kind == WORK or kind == TRANSFER:
+                if kind == TRANSFER:
+                    yield start
+                    try:
+                        cycles, latency = self._gm.transfer(start, self._rate, *detail)
+                    except Fault as fault:
+                        raise Fault(fault.message, op=op) from None
+                free[pipe] = start + cycles
+                end, before = start + cycles + latency, done[pipe]
+                if end > before:
+                    done[pipe] = end
+                    begin = start if start > before else before
+                    busy[pipe] += end - begin
+                    if record is not None:
+                        record(pipe, begin, end, op)
+            elif kind == WAIT:
+                if not (raised := flags[detail]):
+                    stalled[pipe] = [event._replace(issue=0)]
+                    continue
+                free[pipe] = start = max(start, raised.popleft())
+            elif kind == SET:
+                flags[detail].append(start if start > done[pipe] else done[pipe])
+                if stalled:
+                    free[0] = now
+                    for held in [p for p, behind in stalled.items() if behind[0].detail == detail]:
+                        yield from self.play(stalled.pop(held))
+                    now = free[0]
+            elif kind == BARRIER:
+                free[pipe] = start = start if start > done[pipe] else done[pipe]
+            elif kind == DRAIN:
+                start = max(now, self.drain())
+            elif kind == SIGNAL:
+                for flag in detail:
+                    self._signals[flag].append(max(start, done[pipe]) + self._costs.signal_latency)
+            elif kind == AWAIT:
+                for flag in detail:
+                    while not self._signals[flag]:
+                        yield event
+                    start = max(start, self._signals[flag].popleft())
+            if pipe:
+                queue.append(start)
+            else:
+                now = start
+        free[0] = now
+        busy[0] += issued

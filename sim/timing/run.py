@@ -1,0 +1,200 @@
+"""Times a lowered kernel on all its cores."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
+from heapq import heappop, heappush
+from math import prod
+from numbers import Integral
+from typing import Any, cast
+
+import numpy as np
+from xdsl.dialects import func
+from xdsl.ir import Operation, SSAValue
+
+from tileopt.dialects.diagnostics import SimulationError
+from tileopt.dialects.kernel import chip_of, cores_of, unit_of
+from tileopt.dialects.pto.types import PointerType
+from tileopt.dialects.tile.spec import compatible
+from tileopt.dialects.types import buffer_of, dense_strides, is_buffer
+from tileopt.pto_isa.costs import LINE, Costs, costs_of
+from tileopt.pto_isa.machine import Unit, round_up
+from tileopt.sim.arguments import label, require_count, scalar_argument
+from tileopt.sim.faults import Fault
+from tileopt.sim.limits import Budget
+from tileopt.sim.run import Simulator
+from tileopt.sim.timing.events import PIPES, Event, Place
+from tileopt.sim.timing.gm import GlobalMemory
+from tileopt.sim.timing.pipes import Pipes, Record, Signals, Turns
+from tileopt.sim.timing.places import Runner
+from tileopt.sim.timing.report import Interval, Report, Timing
+from tileopt.sim.timing.script import Script
+
+MAX_GM_BYTES = 1 << 36
+Progress = Callable[[float], None]
+"""Is told the modelled microseconds so far, every so often."""
+
+
+def time_kernel(
+    kernel: func.FuncOp,
+    arguments: Sequence[Any],
+    *,
+    max_steps: int | None = None,
+    intervals: int = 0,
+    progress: Progress | None = None,
+    costs: Costs | None = None,
+) -> Timing:
+    """`arguments` has an array or a shape for each memref, and a number for each scalar.
+
+    At most `intervals` are kept: the earliest of each core, in equal shares.
+    """
+    try:
+        costs = costs or costs_of(chip_of(kernel))
+    except ValueError as error:
+        raise SimulationError(kernel, str(error)) from None
+    with np.errstate(all="ignore"):
+        return _Launch(kernel, arguments, costs, max_steps, intervals).run(progress)
+
+
+def _shape(argument: SSAValue, given: Any) -> tuple[int, ...]:
+    buffer, shape = buffer_of(argument), getattr(given, "shape", given)
+    sizes = cast(Sequence[Any], shape) if isinstance(shape, tuple | list) else [None]
+    if not all(isinstance(n, Integral) and int(n) >= 0 for n in sizes):
+        raise ValueError(f"must be an array of {buffer} or its shape, found {given!r}")
+    found = tuple(map(int, sizes))
+    if isinstance(argument.type, PointerType):
+        found = (prod(found),)
+    if not compatible(found, buffer.shape):
+        raise ValueError(f"must have the shape of {buffer}, found {'x'.join(map(str, found))}")
+    return found
+
+
+def _bind(kernel: func.FuncOp, given: Sequence[Any]) -> tuple[list[Any], int]:
+    """The value of each argument, and the bytes of GM that they take."""
+    require_count(kernel, len(given))
+    values: list[Any] = []
+    top = 0
+    for position, (argument, value) in enumerate(zip(kernel.body.block.args, given, strict=True)):
+        try:
+            if not is_buffer(argument):
+                values.append(scalar_argument(argument, value))
+                continue
+            shape = _shape(argument, value)
+            values.append(Place(top, shape, dense_strides(shape)))
+            top += round_up(buffer_of(argument).dtype.bytes(prod(shape)), LINE)
+            if top > MAX_GM_BYTES:
+                raise ValueError(f"takes the tensors past the model's {MAX_GM_BYTES} bytes of gm")
+        except ValueError as error:
+            raise SimulationError(kernel, f"{label(argument, position)} {error}") from None
+    return values, top
+
+
+class _Loads(list[Any]):
+    """A trace for the simulator that keeps only what some scalar loads gave."""
+
+    def __init__(self, ops: set[Any]):
+        self._ops = ops
+        self.values: defaultdict[tuple[int, Operation], deque[Any]] = defaultdict(deque)
+
+    def append(self, entry: Any) -> None:
+        core, op, details = entry
+        if op in self._ops:
+            value = details["value"][()]
+            self.values[core, op].append(int(value) if value.dtype.kind in "iu" else value)
+
+
+class _Launch:
+    def __init__(
+        self,
+        kernel: func.FuncOp,
+        given: Sequence[Any],
+        costs: Costs,
+        max_steps: int | None,
+        intervals: int,
+    ):
+        self._kernel, self._given, self._costs, self._max_steps = kernel, given, costs, max_steps
+        self._script, self._budget = Script(kernel, costs), Budget(max_steps)
+        self._values, size = _bind(kernel, given)
+        self._loads: _Loads | None = None
+        self._blocks, unit = cores_of(kernel), unit_of(kernel)
+        self._resident = min(self._blocks, chip_of(kernel).cores[unit])
+        self._intervals: list[Interval] = []
+        self._is_truncated = False
+        gm, signals = GlobalMemory(costs, size), Signals(deque)
+        share = intervals // self._resident
+        self._cores = [
+            Pipes(unit, costs, gm, signals, self._recorder(f"{unit} {i}", share) if share else None)
+            for i in range(self._resident)
+        ]
+
+    def _us(self, cycles: float) -> float:
+        return (self._costs.launch + cycles) / self._costs.cycles_per_us
+
+    def _recorder(self, core: str, room: int) -> Record:
+        def record(pipe: int, start: float, end: float, op: Operation) -> None:
+            nonlocal room
+            if (room := room - 1) < 0:
+                self._is_truncated = True
+            else:
+                interval = Interval(core, PIPES[pipe], self._us(start), self._us(end), op)
+                self._intervals.append(interval)
+
+        return record
+
+    def _loaded(self, runner: Runner, op: Operation) -> Any:
+        if self._loads is None:
+            if any(isinstance(value, tuple | list) for value in self._given):
+                raise Fault(
+                    "the kernel's time depends on the value loaded here, so it needs an array "
+                    "for every memref, not a shape"
+                )
+            self._loads = _Loads(self._script.loads)
+            Simulator(self._kernel).run(self._given, trace=self._loads, max_steps=self._max_steps)
+        return self._loads.values[runner.block, op].popleft()
+
+    def _turns(self, pipes: Pipes, first: int) -> Turns:
+        """Beyond the chip's cores, each core takes every so-manyth block."""
+        for block in range(first, self._blocks, self._resident):
+            runner = Runner(pipes.unit, block, self._blocks, self._budget, self._loaded)
+            try:
+                for _ in self._script.run(runner, *self._values):
+                    yield from pipes.play(runner.events)
+                    runner.events.clear()
+                pipes.drain()
+            except Fault as fault:
+                op = fault.op or self._script.op_at(fault.__traceback__)
+                raise SimulationError(op, f"{fault.message} (on core {block})") from None
+
+    def run(self, progress: Progress | None) -> Timing:
+        tasks = [self._turns(pipes, i) for i, pipes in enumerate(self._cores)]
+        for turn, now in enumerate(_interleave(tasks)):
+            if progress is not None and not turn % 1024:
+                progress(self._us(now))
+        busy: dict[str, float] = {}
+        for unit in Unit:
+            cores = [pipes for pipes in self._cores if pipes.unit is unit]
+            for i, pipe in enumerate(PIPES):
+                if total := sum(pipes.busy[i] for pipes in cores):
+                    busy[f"{unit}.{pipe}"] = total / len(cores) / self._costs.cycles_per_us
+        time = self._us(max(pipes.drain() for pipes in self._cores))
+        report = Report(self._kernel.sym_name.data, chip_of(self._kernel).name, time, busy)
+        return Timing(report, self._intervals, self._is_truncated)
+
+
+def _interleave(tasks: Sequence[Turns]) -> Iterator[float]:
+    """Always run the core that is furthest behind, so that GM serves them in order of time."""
+    ready = [(0.0, i) for i in range(len(tasks))]
+    blocked: dict[int, Event] = {}
+    while ready:
+        now, i = heappop(ready)
+        yield now
+        for task in (i, *blocked):
+            wanted = next(tasks[task], None)
+            blocked.pop(task, None)
+            if isinstance(wanted, Event):
+                blocked[task] = wanted
+            elif wanted is not None:
+                heappush(ready, (wanted, task))
+    for wait in blocked.values():
+        raise SimulationError(wait.op, "deadlock: no core will set the flag that this waits for")
