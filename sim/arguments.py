@@ -52,7 +52,7 @@ def bind(kernel: func.FuncOp, given: Sequence[Any], ranks: int | None) -> list[l
             if is_buffer(argument):
                 bound.append(_tensors(argument, value, ranks))
             else:
-                bound.append([_scalar(argument, value)] * (ranks or 1))
+                bound.append([scalar_argument(argument, value)] * (ranks or 1))
         except ValueError as error:
             raise SimulationError(kernel, f"{label(argument, position)} {error}") from None
         except MemoryError:
@@ -131,7 +131,7 @@ def contents(tensors: Sequence[Tensor], like: Array) -> Array:
     return data.view(like.dtype.newbyteorder("=")).reshape(like.shape)
 
 
-def _scalar(argument: SSAValue, given: Any) -> Any:
+def scalar_argument(argument: SSAValue, given: Any) -> Any:
     dtype, bits = dtype_of(argument.type), width_of(argument.type)
     if _is_numpy(given) and not given.ndim:
         given = given.item()

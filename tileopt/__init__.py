@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from tileopt.api import Kernel, compile
     from tileopt.dialects.diagnostics import CompileError, Location, SimulationError, TileError
     from tileopt.packing import pack, unpack
+    from tileopt.sim.timing.report import Report
 
 __all__ = [
     "CompileError",
     "Kernel",
     "Location",
+    "Report",
     "SimulationError",
     "TileError",
     "compile",
@@ -22,7 +24,13 @@ __all__ = [
     "unpack",
 ]
 
-_HOMES = {"Kernel": "api", "compile": "api", "pack": "packing", "unpack": "packing"}
+_HOMES = {
+    "Kernel": "api",
+    "Report": "api",
+    "compile": "api",
+    "pack": "packing",
+    "unpack": "packing",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -22,6 +22,8 @@ from tileopt.program import Source
 from tileopt.sim.arguments import require_ranks
 from tileopt.sim.limits import require_steps
 from tileopt.sim.run import Simulator
+from tileopt.sim.timing.report import Report
+from tileopt.sim.timing.run import require_one_rank, time_kernel
 
 
 class Kernel:
@@ -84,6 +86,18 @@ class Kernel:
                         raise SimulationError(self._function, message)
         for i in changed:
             arguments[i][...] = results[i]
+
+    def time(self, *arguments: Any, max_steps: int | None = None) -> Report:
+        """Model the time: an array or its shape for each memref, and a number for each scalar.
+
+        No values are computed and no array changes. Only a kernel whose control flow or addresses
+        depend on data needs real arrays. A kernel compiled with no target is timed on the default.
+        """
+        require_steps(max_steps)
+        with self._source.quoted():
+            require_one_rank(self._function, self._ranks)
+            kernel = program.lowered(self._module.clone(), self._source, self.name)
+            return time_kernel(kernel, arguments, max_steps=max_steps).report
 
 
 def _differs(result: Any, given: Any) -> bool:

@@ -122,6 +122,12 @@ def select(module: ModuleOp, source: Source, name: str | None) -> func.FuncOp:
     raise CompileError(start, f"{problem}; name {listing(k.sym_name.data for k in every)}")
 
 
+def lowered(module: ModuleOp, source: Source, name: str | None) -> func.FuncOp:
+    """The kernel called `name`, once `module` is lowered as far as it goes."""
+    lower(module, None)
+    return select(module, source, name)
+
+
 def simulator(module: ModuleOp, kernel: func.FuncOp) -> Simulator:
     """A simulator for a kernel. One that has calls among its tile ops is lowered first.
 

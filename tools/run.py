@@ -6,6 +6,7 @@ import argparse
 import io
 import os
 import re
+import sys
 from collections.abc import Sequence
 from functools import partial
 from math import prod
@@ -22,10 +23,16 @@ from tileopt.dialects.kernel import given_arguments
 from tileopt.dialects.types import is_buffer
 from tileopt.sim.arguments import label, require_count, require_ranks
 from tileopt.sim.limits import MAX_STEPS, require_steps
+from tileopt.sim.timing.run import require_one_rank, time_kernel
 from tileopt.tools.shell import UsageError, make_parser, read_source, run_command, write_output
+
+_SHAPE = re.compile(r"[0-9]{1,18}(x[0-9]{1,18})*")
 
 
 def _array(word: str) -> Any:
+    """What a file holds, or a shape if `word` is one and names no file."""
+    if _SHAPE.fullmatch(word) and not os.path.exists(word):
+        return tuple(map(int, word.split("x")))
     with Path(word).open("rb") as file:
         try:
             return _read_npy(file)
@@ -80,9 +87,12 @@ def _main(options: argparse.Namespace) -> int:
         raise UsageError(str(error)) from None
     source = read_source(options.input)
     words: list[str] = options.arguments
-    if options.output and os.path.exists(options.output):
+    outputs: list[str] = [name for name in (options.output, options.report) if name]
+    if len({os.path.realpath(name) for name in outputs}) < len(outputs):
+        raise UsageError("each output needs a file of its own")
+    for output in filter(os.path.exists, outputs):
         for name in filter(os.path.isfile, (options.input, *words)):
-            if os.path.samefile(name, options.output):
+            if os.path.samefile(name, output):
                 raise UsageError(f"the output would overwrite the input {name}")
     with source.quoted():
         module = program.load(source, options.soc, options.cores, options.disable)
@@ -93,9 +103,22 @@ def _main(options: argparse.Namespace) -> int:
             raise UsageError(error.message) from None
         pairs = enumerate(zip(given_arguments(kernel), words, strict=True))
         arguments = [_argument(kernel, argument, i, word) for i, (argument, word) in pairs]
-        results = program.simulator(module, kernel).run(
-            arguments, ranks=options.ranks, max_steps=options.max_steps
-        )
+        has_shapes = any(isinstance(argument, tuple) for argument in arguments)
+        if has_shapes and (options.output or not options.report):
+            raise UsageError("a shape in place of a file runs timing alone: give --report, not -o")
+        if options.report:
+            require_one_rank(kernel, options.ranks)
+        to_time = module.clone() if options.report else None
+        results: dict[int, Any] = {}
+        if not has_shapes:
+            results = program.simulator(module, kernel).run(
+                arguments, ranks=options.ranks, max_steps=options.max_steps
+            )
+        if to_time is not None:
+            kernel = program.lowered(to_time, source, options.kernel)
+            report = time_kernel(kernel, arguments, max_steps=options.max_steps).report
+            write_output(options.report, report.to_json().encode())
+            print(report, file=sys.stderr if "-" in outputs else sys.stdout)
     if options.output:
         archive = io.BytesIO()
         arrays: dict[str, Any] = {f"arg{position}": array for position, array in results.items()}
@@ -110,6 +133,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("input", help="an MLIR file, or - for standard input")
     add("arguments", nargs="*", metavar="ARG", help="a .npy file for a memref, or a scalar's value")
     add("-o", dest="output", metavar="FILE", help="a .npz for every memref afterwards: arg0, ...")
+    add("--report", metavar="FILE", help="modelled times, as JSON; an ARG may then be like 64x512")
     add("--kernel", metavar="NAME", help="which kernel to run, if there are several")
     add("--ranks", type=int, metavar="N", help="run on N devices; arrays gain a leading rank axis")
     add("--max-steps", type=int, metavar="N", help=f"loop iterations in all (default: {MAX_STEPS})")

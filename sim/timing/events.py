@@ -25,7 +25,8 @@ class Event(NamedTuple):
     latency: float = 0
     """Cycles from then until this one is complete."""
     detail: Any = None
-    """The flag of a set or a wait. The first address and the `Rows` of a transfer."""
+    """The flag of a set or a wait, the mode and id of one between cores, or the first address and
+    the `Rows` of a transfer."""
 
 
 class Rows(NamedTuple):

@@ -12,6 +12,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.ascendc import pipe as tpipe
 from tileopt.dialects.call import CallOp
+from tileopt.dialects.crossing import Crossing, crossing_of
 from tileopt.dialects.effects import Barrier, Ordering, Orders, Set
 from tileopt.dialects.instruction import Arguments, Field, Ref
 from tileopt.dialects.pto.spec import InstructionOp
@@ -22,11 +23,13 @@ from tileopt.pto_isa.machine import BLOCK, Memory, Pipe, round_up
 from tileopt.sim.faults import Fault
 from tileopt.sim.timing import calls, tiles
 from tileopt.sim.timing.events import (
+    AWAIT,
     BARRIER,
     DRAIN,
     PIPES,
     SCALAR,
     SET,
+    SIGNAL,
     TRANSFER,
     WAIT,
     WORK,
@@ -49,6 +52,8 @@ class Issuer(NamedTuple):
 
 
 def issuer_of(op: Operation, costs: Costs) -> Issuer | None:
+    if (crossing := crossing_of(op)) is not None:
+        return _crossing(op, crossing, costs)
     if isinstance(op, CallOp):
         return _call(op, costs)
     if isinstance(op, InstructionOp):
@@ -73,6 +78,15 @@ def _ordering(op: Operation, ordering: Ordering, costs: Costs) -> Event:
     kind, pipe = (SET, source) if isinstance(ordering, Set) else (WAIT, target)
     flag = f"{source}_{target} {ordering.key}"
     return Event(kind, PIPES.index(pipe), costs.issue, op, detail=flag)
+
+
+def _crossing(op: Operation, crossing: Crossing, costs: Costs) -> Issuer:
+    kind, pipe = (SIGNAL, PIPES.index(crossing.pipe or Pipe.S)) if crossing.sets else (AWAIT, 0)
+
+    def events(number: Any = crossing.id) -> tuple[Event, ...]:
+        return (Event(kind, pipe, costs.issue, op, detail=(crossing.mode, number)),)
+
+    return Issuer([crossing.id] if is_value(crossing.id) else [], events)
 
 
 def _event(op: Operation, pipe: Pipe, cost: Work | Rows, costs: Costs) -> Event:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Hashable, Iterable
+from collections.abc import Callable, Generator, Iterable
 
 from xdsl.ir import Operation
 
@@ -24,9 +24,8 @@ from tileopt.sim.timing.events import (
     Event,
 )
 from tileopt.sim.timing.gm import GlobalMemory
+from tileopt.sim.timing.signals import Signals
 
-Signals = defaultdict[Hashable, deque[float]]
-"""When each unconsumed set of each cross-core flag arrives."""
 Turns = Generator[float | Event]
 """A core yields the time at which it next needs GM, or the cross-core wait that blocks it."""
 Record = Callable[[int, float, float, Operation], None]
@@ -37,9 +36,15 @@ class Pipes:
     it leaves the pipe. Flags and barriers wait for completion."""
 
     def __init__(
-        self, unit: Unit, costs: Costs, gm: GlobalMemory, signals: Signals, record: Record | None
+        self,
+        number: int,
+        unit: Unit,
+        costs: Costs,
+        gm: GlobalMemory,
+        signals: Signals,
+        record: Record | None,
     ):
-        self.unit, self._costs, self._gm = unit, costs, gm
+        self.number, self.unit, self._costs, self._gm = number, unit, costs, gm
         self._signals, self._record = signals, record
         self._rate = costs.cube_rate if unit is Unit.CUBE else costs.vector_rate
         self.busy = [0.0] * len(PIPES)
@@ -56,7 +61,9 @@ class Pipes:
     def drain(self) -> float:
         """Hold the scalar unit until every pipe is idle, and give that time."""
         for pipe, (wait, *_) in self._stalled.items():
-            message = f"deadlock: {PIPES[pipe]} waits for flag {wait.detail}, which nothing will set"
+            message = (
+                f"deadlock: {PIPES[pipe]} waits for flag {wait.detail}, which nothing will set"
+            )
             raise Fault(message, op=wait.op)
         self._free[0] = max(*self._free, *self._done)
         return self._free[0]
@@ -113,13 +120,12 @@ class Pipes:
             elif kind == DRAIN:
                 start = max(now, self.drain())
             elif kind == SIGNAL:
-                for flag in detail:
-                    self._signals[flag].append(max(start, done[pipe]) + self._costs.signal_latency)
+                sent = max(start, done[pipe]) if pipe else max(start, *free, *done)
+                self._signals.send(self.number, sent + self._costs.signal_latency, *detail)
             elif kind == AWAIT:
-                for flag in detail:
-                    while not self._signals[flag]:
-                        yield event
-                    start = max(start, self._signals[flag].popleft())
+                while (arrival := self._signals.receive(self.number, *detail)) is None:
+                    yield event
+                start = max(start, arrival)
             if pipe:
                 queue.append(start)
             else:

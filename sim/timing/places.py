@@ -30,6 +30,9 @@ class Runner:
     """What one run of the kernel, on one core, keeps."""
 
     unit: Unit
+    number: int
+    """Among all the cores of all blocks, as the simulator counts them."""
+    sub: int
     block: int
     blocks: int
     budget: Budget
@@ -147,7 +150,7 @@ def _alloc_event_id(op: tpipe.AllocEventIdOp) -> Action:
 
 def _core_query(op: CoreQueryOp) -> Action:
     def run(runner: Runner) -> int:
-        return runner.blocks if op.COUNTS else runner.block
+        return runner.blocks if op.COUNTS else runner.sub if op.WITHIN_BLOCK else runner.block
 
     return run
 

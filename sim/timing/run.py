@@ -14,11 +14,12 @@ from xdsl.dialects import func
 from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.diagnostics import SimulationError
-from tileopt.dialects.kernel import chip_of, cores_of, unit_of
+from tileopt.dialects.kernel import SPLIT, chip_of, cores_of, unit_of, workspaces_of
 from tileopt.dialects.pto.types import PointerType
 from tileopt.dialects.tile.spec import compatible
 from tileopt.dialects.types import buffer_of, dense_strides, is_buffer
 from tileopt.pto_isa.costs import LINE, Costs, costs_of
+from tileopt.pto_isa.crossing import BLOCK_CORES
 from tileopt.pto_isa.machine import Unit, round_up
 from tileopt.sim.arguments import label, require_count, scalar_argument
 from tileopt.sim.faults import Fault
@@ -26,10 +27,11 @@ from tileopt.sim.limits import Budget
 from tileopt.sim.run import Simulator
 from tileopt.sim.timing.events import PIPES, Event, Place
 from tileopt.sim.timing.gm import GlobalMemory
-from tileopt.sim.timing.pipes import Pipes, Record, Signals, Turns
+from tileopt.sim.timing.pipes import Pipes, Record, Turns
 from tileopt.sim.timing.places import Runner
 from tileopt.sim.timing.report import Interval, Report, Timing
 from tileopt.sim.timing.script import Script
+from tileopt.sim.timing.signals import Signals
 
 MAX_GM_BYTES = 1 << 36
 Progress = Callable[[float], None]
@@ -57,6 +59,12 @@ def time_kernel(
         return _Launch(kernel, arguments, costs, max_steps, intervals).run(progress)
 
 
+def require_one_rank(kernel: func.FuncOp, ranks: int | None) -> None:
+    if ranks is not None:
+        message = "the timing model has no figures for links between devices, so it takes no ranks"
+        raise SimulationError(kernel, message)
+
+
 def _shape(argument: SSAValue, given: Any) -> tuple[int, ...]:
     buffer, shape = buffer_of(argument), getattr(given, "shape", given)
     sizes = cast(Sequence[Any], shape) if isinstance(shape, tuple | list) else [None]
@@ -73,6 +81,7 @@ def _shape(argument: SSAValue, given: Any) -> tuple[int, ...]:
 def _bind(kernel: func.FuncOp, given: Sequence[Any]) -> tuple[list[Any], int]:
     """The value of each argument, and the bytes of GM that they take."""
     require_count(kernel, len(given))
+    given = [*given, *((cores_of(kernel), *buffer_of(w).shape[1:]) for w in workspaces_of(kernel))]
     values: list[Any] = []
     top = 0
     for position, (argument, value) in enumerate(zip(kernel.body.block.args, given, strict=True)):
@@ -117,16 +126,18 @@ class _Launch:
         self._script, self._budget = Script(kernel, costs), Budget(max_steps)
         self._values, size = _bind(kernel, given)
         self._loads: _Loads | None = None
-        self._blocks, unit = cores_of(kernel), unit_of(kernel)
-        self._resident = min(self._blocks, chip_of(kernel).cores[unit])
+        self._blocks = cores_of(kernel)
+        self._units = units = BLOCK_CORES if SPLIT in kernel.attributes else (unit_of(kernel),)
+        self._resident = min(self._blocks, chip_of(kernel).cores[units[0]])
         self._intervals: list[Interval] = []
         self._is_truncated = False
-        gm, signals = GlobalMemory(costs, size), Signals(deque)
-        share = intervals // self._resident
-        self._cores = [
-            Pipes(unit, costs, gm, signals, self._recorder(f"{unit} {i}", share) if share else None)
-            for i in range(self._resident)
-        ]
+        gm, self._signals = GlobalMemory(costs, size), Signals(units, self._resident)
+        self._cores: list[Pipes] = []
+        every = units * self._resident
+        for i, unit in enumerate(every):
+            name = f"{unit} {every[:i].count(unit)}"
+            record = self._recorder(name, intervals // len(every)) if intervals else None
+            self._cores.append(Pipes(i, unit, costs, gm, self._signals, record))
 
     def _us(self, cycles: float) -> float:
         return (self._costs.launch + cycles) / self._costs.cycles_per_us
@@ -151,12 +162,15 @@ class _Launch:
                 )
             self._loads = _Loads(self._script.loads)
             Simulator(self._kernel).run(self._given, trace=self._loads, max_steps=self._max_steps)
-        return self._loads.values[runner.block, op].popleft()
+        return self._loads.values[runner.number, op].popleft()
 
-    def _turns(self, pipes: Pipes, first: int) -> Turns:
+    def _turns(self, pipes: Pipes) -> Turns:
         """Beyond the chip's cores, each core takes every so-manyth block."""
+        first, place = divmod(pipes.number, size := len(self._units))
+        sub = self._units[:place].count(pipes.unit)
         for block in range(first, self._blocks, self._resident):
-            runner = Runner(pipes.unit, block, self._blocks, self._budget, self._loaded)
+            where = pipes.unit, block * size + place, sub, block, self._blocks
+            runner = Runner(*where, self._budget, self._loaded)
             try:
                 for _ in self._script.run(runner, *self._values):
                     yield from pipes.play(runner.events)
@@ -164,11 +178,11 @@ class _Launch:
                 pipes.drain()
             except Fault as fault:
                 op = fault.op or self._script.op_at(fault.__traceback__)
-                raise SimulationError(op, f"{fault.message} (on core {block})") from None
+                raise SimulationError(op, f"{fault.message} (in block {block})") from None
 
     def run(self, progress: Progress | None) -> Timing:
-        tasks = [self._turns(pipes, i) for i, pipes in enumerate(self._cores)]
-        for turn, now in enumerate(_interleave(tasks)):
+        tasks = [self._turns(pipes) for pipes in self._cores]
+        for turn, now in enumerate(_interleave(tasks, self._signals)):
             if progress is not None and not turn % 1024:
                 progress(self._us(now))
         busy: dict[str, float] = {}
@@ -182,19 +196,19 @@ class _Launch:
         return Timing(report, self._intervals, self._is_truncated)
 
 
-def _interleave(tasks: Sequence[Turns]) -> Iterator[float]:
+def _interleave(tasks: Sequence[Turns], signals: Signals) -> Iterator[float]:
     """Always run the core that is furthest behind, so that GM serves them in order of time."""
     ready = [(0.0, i) for i in range(len(tasks))]
     blocked: dict[int, Event] = {}
     while ready:
         now, i = heappop(ready)
         yield now
-        for task in (i, *blocked):
-            wanted = next(tasks[task], None)
-            blocked.pop(task, None)
-            if isinstance(wanted, Event):
-                blocked[task] = wanted
-            elif wanted is not None:
-                heappush(ready, (wanted, task))
+        if isinstance(wanted := next(tasks[i], None), Event):
+            blocked[i] = wanted
+        elif wanted is not None:
+            heappush(ready, (wanted, i))
+        while signals.woken:
+            del blocked[woken := signals.woken.pop()]
+            heappush(ready, (now, woken))
     for wait in blocked.values():
         raise SimulationError(wait.op, "deadlock: no core will set the flag that this waits for")

@@ -18,7 +18,7 @@ from tileopt.dialects.ascendc.pipe import TBufOp
 from tileopt.dialects.diagnostics import SimulationError, describe
 from tileopt.dialects.kernel import walk
 from tileopt.dialects.scalars import comparison_of, is_scalar_op
-from tileopt.dialects.tile import RequireOp
+from tileopt.dialects.tile import RequireOp, SectionOp
 from tileopt.dialects.types import INDEX, constant_of
 from tileopt.pto_isa.costs import Costs
 from tileopt.sim.faults import Fault
@@ -172,6 +172,9 @@ class Script:
                     if region.blocks:
                         self._add(depth, heading, op)
                         self._block(region.block, depth + 1, op.results)
+            elif isinstance(op, SectionOp):
+                self._add(depth, f"if core.unit is {self._global(op.unit)}:", op)
+                self._block(op.body.block, depth + 1, ())
             elif not isinstance(op, arith.ConstantOp | func.ReturnOp | memref.DeallocOp):
                 for line in self._statements(op):
                     self._add(depth, line, op)
