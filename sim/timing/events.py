@@ -11,7 +11,7 @@ from tileopt.pto_isa.machine import Pipe
 
 PIPES = tuple(Pipe)
 """Events name a pipe by its position here. The scalar pipe is first."""
-WORK, WAIT, SET, SCALAR, BARRIER, TRANSFER, DRAIN, SIGNAL, AWAIT = range(9)
+WORK, TRANSFER, WAIT, SET, SCALAR, BARRIER, DRAIN, SIGNAL, AWAIT = range(9)
 
 
 class Event(NamedTuple):

@@ -88,7 +88,7 @@ class Pipes:
             start = free[pipe]
             if start < now:
                 start = now
-            if kind == WORK or kind == TRANSFER:
+            if kind <= TRANSFER:
                 if kind == TRANSFER:
                     yield start
                     try:
