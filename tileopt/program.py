@@ -19,6 +19,7 @@ from tileopt.dialects.kernel import (
     LEGAL,
     MAX_CORES,
     SOC,
+    SYNCHRONIZED,
     TARGETS,
     chip_of,
     disabled_by,
@@ -123,8 +124,9 @@ def select(module: ModuleOp, source: Source, name: str | None) -> func.FuncOp:
 
 
 def lowered(module: ModuleOp, source: Source, name: str | None) -> func.FuncOp:
-    """The kernel called `name`, once `module` is lowered as far as it goes."""
-    lower(module, None)
+    """The kernel called `name`, lowered unless it holds all its sync already."""
+    if SYNCHRONIZED not in select(module, source, name).attributes:
+        lower(module, None)
     return select(module, source, name)
 
 

@@ -20,7 +20,6 @@ from tileopt.sim.timing.events import (
     SIGNAL,
     TRANSFER,
     WAIT,
-    WORK,
     Event,
 )
 from tileopt.sim.timing.gm import GlobalMemory
