@@ -47,6 +47,7 @@ def schedule(
 
 def _entries(steps: Sequence[Step]) -> Iterator[_Entry]:
     for step in steps:
+        yield from _on_the_spot(step, "before", step.opens)
         for item in step.waits:
             yield step, "before", item, False
             if isinstance(item, Flag) and item.lags:
@@ -59,6 +60,14 @@ def _entries(steps: Sequence[Step]) -> Iterator[_Entry]:
             yield step, "after", flag, False
         for flag in step.sets:
             yield step, "after", flag, True
+        yield from _on_the_spot(step, "after", step.closes)
+
+
+def _on_the_spot(step: Step, side: Side, items: Sequence[Flag | Barrier]) -> Iterator[_Entry]:
+    for item in items:
+        if isinstance(item, Flag):
+            yield step, side, item, True
+        yield step, side, item, False
 
 
 def _colour(spans: Mapping[Flag, Sequence[int]], ids: Sequence[int]) -> dict[Flag, int]:

@@ -12,12 +12,18 @@ before the outermost statement and waited for after it, and no inner loop drains
 
 Vector clocks over the steps of a block tell what is already ordered, directly or through other
 pipes. A step's summary says which pipes its inner ordering puts before and after each access.
+
+The greedy plan of a block is then tried in two other ways, and each is kept if it waits less: with
+the barriers that the back edge needs put in first, and with what only one arm of a branch needs
+put within that arm. So a block is planned a bounded number of times.
 """
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tileopt.dialects.effects import Barrier, Ordering, Set, Wait
 from tileopt.passes.algorithms.dependence import Earlier, History, Touch
@@ -36,7 +42,7 @@ class Flag:
 
 @dataclass(eq=False)
 class Step:
-    """One op. The last four fields are the plan, in the order in which they run around it."""
+    """One op. The last six fields are the plan, in the order in which they run around it."""
 
     touches: Sequence[Touch] = ()
     orderings: Sequence[Ordering] = ()
@@ -49,10 +55,31 @@ class Step:
     op: object = None
     rotates: Hashable = None
     """A buffer with two slots, of which this step takes the next for the rest of its block."""
+    pipes: Collection[Pipe] = ()
+    """Those that it or its blocks use. Planning fills this in."""
+    opens: list[Flag | Barrier] = field(default_factory=list[Flag | Barrier])
+    """Like `closes`, order for steps outside this arm. Each flag is set where it is waited for."""
     waits: list[Flag | Barrier] = field(default_factory=list[Flag | Barrier])
     primed: list[Flag] = field(default_factory=list[Flag])
     drained: list[Flag] = field(default_factory=list[Flag])
     sets: list[Flag] = field(default_factory=list[Flag])
+    closes: list[Flag | Barrier] = field(default_factory=list[Flag | Barrier])
+
+
+class _InArm(NamedTuple):
+    """An order between two pipes, at one end of the only arm of a branch that needs it."""
+
+    at: int
+    closes: bool
+    pipes: Event
+
+
+def _only_arm(step: Step, pipe: Pipe) -> Sequence[Step] | None:
+    """The arm of a branch that uses `pipe`, if the other has work too but none for that pipe."""
+    if len(step.blocks) != 2 or not all(any(s.pipes for s in arm) for arm in step.blocks):
+        return None
+    arms = [arm for arm in step.blocks if any(pipe in s.pipes for s in arm)]
+    return arms[0] if len(arms) == 1 else None
 
 
 _PIPES = tuple(Pipe)
@@ -76,12 +103,17 @@ class _Sweep:
     def __init__(self, events: Collection[Event]):
         self.events = events
         self.known = dict.fromkeys(_PIPES, _NOTHING)
-        self.after_step: dict[int, dict[Pipe, Clock]] = {_ENTRY: dict(self.known)}
+        """Replaced and never changed, since `after_step` shares it."""
+        self.after_step: dict[int, dict[Pipe, Clock]] = {_ENTRY: self.known}
+        self.in_arms: dict[_InArm, None] = {}
+        """What might stand in for some of the waits that were planned."""
+        self.barriers: list[tuple[int, int, Barrier]] = []
+        """Each one planned, after the numbers of the two steps that it orders."""
         self.pending: dict[tuple[Event, Hashable], Clock] = {}
         self.releases: dict[Hashable, list[tuple[int, Pipe, Clock]]] = {}
 
     def learn(self, pipe: Pipe, clock: Clock) -> None:
-        self.known[pipe] = tuple(map(max, self.known[pipe], clock))
+        self.known = {**self.known, pipe: tuple(map(max, self.known[pipe], clock))}
 
     def wait(self, event: Event, producer: int) -> None:
         self.learn(event[1], _raised(self.after_step[producer][event[0]], event[0], producer))
@@ -90,7 +122,7 @@ class _Sweep:
         if pipe is None:
             self.known = dict.fromkeys(_PIPES, (step,) * len(_PIPES))
         else:
-            self.known[pipe] = _raised(self.known[pipe], pipe, step)
+            self.known = {**self.known, pipe: _raised(self.known[pipe], pipe, step)}
 
     def enter(self, step: Step, number: int, first: int, previous: int | None) -> None:
         """Apply the planned waits. This iteration starts at `first`, the last at `previous`."""
@@ -105,6 +137,10 @@ class _Sweep:
                 self.wait(wait.event, _ENTRY if previous is None else previous + wait.producer)
 
     def leave(self, step: Step, number: int) -> None:
+        entered = self.known
+        # Even with no trip, the wait after a loop takes a set that is no earlier than its start.
+        for source, target in (flag.event for flag in step.drained) if step.drained else ():
+            self.learn(target, _raised(entered[source], source, number - 1))
         for ordering in step.orderings:
             match ordering:
                 case Set(event, key, storage):
@@ -117,7 +153,7 @@ class _Sweep:
                     self.learn(event[1], self.pending.pop((event, key), _NOTHING))
                 case Barrier(pipe):
                     self.barrier(pipe, number)
-        self.after_step[number] = dict(self.known)
+        self.after_step[number] = self.known
 
     def is_ordered(self, earlier: Earlier, number: int, touch: Touch) -> bool:
         if earlier.pipe in touch.before or not earlier.after.isdisjoint(
@@ -137,7 +173,11 @@ class _Sweep:
         for earlier, producer, touch in needs:
             if self.is_ordered(earlier, producer, touch):
                 continue
-            if (event := (earlier.pipe, touch.pipe)) in self.events and lags:
+            event = earlier.pipe, touch.pipe
+            # In an arm, a flag across the back edge would cost the overlap of iterations.
+            if first == 0 or event not in self.events:
+                self._note_arms(steps, at, producer, event, needs)
+            if event in self.events and lags:
                 steps[at].waits.append(Flag(event, at - 1, carried=True, lags=True))
                 self.wait(event, len(steps) + at - 1)
             elif event in self.events:
@@ -148,7 +188,26 @@ class _Sweep:
             else:
                 pipe = touch.pipe if earlier.pipe is touch.pipe else None
                 steps[at].waits.append(Barrier(pipe))
+                self.barriers.append((producer, first + at, Barrier(pipe)))
                 self.barrier(pipe, first + at - 1)
+
+    def _note_arms(
+        self,
+        steps: Sequence[Step],
+        at: int,
+        producer: int,
+        pipes: Event,
+        needs: Iterable[tuple[Earlier, int, Touch]],
+    ) -> None:
+        if _only_arm(steps[at], pipes[1]):
+            self.in_arms[_InArm(at, False, pipes)] = None
+        elif _only_arm(steps[producer], pipes[0]):
+            for earlier, n, touch in needs:
+                is_open = (earlier.pipe, touch.pipe) == pipes and not self.is_ordered(
+                    earlier, n, touch
+                )
+                if is_open and _only_arm(steps[n], pipes[0]):
+                    self.in_arms[_InArm(n, True, pipes)] = None
 
     def released(self, touch: Touch, number: int) -> Touch:
         """`touch`, with the pipe that a later release of its storage holds back."""
@@ -168,10 +227,11 @@ def _covers(clock: Clock, access: Touch | Earlier, number: int) -> bool:
 
 def plan(steps: Sequence[Step], events: Collection[Event]) -> None:
     """Fill in the plan of a kernel's body."""
-    _plan(steps, events, None)
+    touches = [_touches(step, events) for step in steps]
     for step in steps:
         step.primed += (lagging := list(_lagging(step)))
         step.drained += lagging
+    _plan(steps, touches, events, None)
 
 
 def _lagging(step: Step) -> Iterator[Flag]:
@@ -180,14 +240,116 @@ def _lagging(step: Step) -> Iterator[Flag]:
         yield from _lagging(inner)
 
 
-def _plan(steps: Sequence[Step], events: Collection[Event], loop: Step | None) -> list[Touch]:
-    """Fill in the plan of a block that is the body of `loop`, if any, and return its summary."""
-    touches = [_touches(step, events) for step in steps]
+def _plan(
+    steps: Sequence[Step],
+    touches: list[Sequence[Touch]],
+    events: Collection[Event],
+    loop: Step | None,
+) -> None:
+    """Fill in the plan of a block that is the body of `loop`, if any. It may refine `touches`."""
+    sweep = _order_block(steps, touches, events, loop, ())
+    best, pinned = _Snapshot(steps), _worth_pinning(sweep, len(steps))
+    if pinned:
+        again = _order_block(steps, touches, events, loop, pinned)
+        if (tried := _Snapshot(steps)).counts.total() < best.counts.total():
+            best, sweep = tried, again
+        else:
+            pinned = []
+    in_arms = list(sweep.in_arms)
+    for _ in range(2):
+        if not in_arms:
+            break
+        refined = _refined(touches, in_arms)
+        _order_block(steps, refined, events, loop, pinned)
+        tried = _Snapshot(steps)
+        fewer = best.counts - tried.counts
+        useful = [x for x in in_arms if fewer[_kind(_spelled(x.pipes, events))]]
+        if useful == in_arms and tried.counts.total() < best.counts.total():
+            best, touches[:] = tried, refined
+            for x in in_arms:
+                _put_in_arm(steps[x.at], x, _spelled(x.pipes, events))
+            break
+        in_arms = useful
+    best.restore()
+    if loop is not None:
+        loop.primed = [flag for step in steps for flag in step.sets if flag.carried]
+        loop.drained = list(loop.primed)
+
+
+class _Snapshot:
+    """One plan of a block, and how many waits of each kind it has."""
+
+    def __init__(self, steps: Sequence[Step]):
+        self._plan = [(step, step.waits, step.sets) for step in steps]
+        self.counts = Counter(_kind(wait) for step in steps for wait in step.waits)
+
+    def restore(self) -> None:
+        for step, waits, sets in self._plan:
+            step.waits, step.sets = waits, sets
+
+
+def _kind(wait: Flag | Barrier) -> Hashable:
+    return wait.event if isinstance(wait, Flag) else wait
+
+
+def _spelled(pipes: Event, events: Collection[Event]) -> Flag | Barrier:
+    if pipes in events:
+        return Flag(pipes, _ENTRY, carried=False)
+    return Barrier(pipes[0] if pipes[0] is pipes[1] else None)
+
+
+def _worth_pinning(sweep: _Sweep, count: int) -> list[tuple[int, Barrier]]:
+    """The barriers for the back edge that may also do the work of something planned before."""
+    return [
+        (at, late)
+        for _, number, late in sweep.barriers
+        if (at := number - count) >= 0
+        if late.pipe is None
+        or any(start < at < end < count and it == late for start, end, it in sweep.barriers)
+    ]
+
+
+def _refined(
+    touches: Sequence[Sequence[Touch]], in_arms: Iterable[_InArm]
+) -> list[Sequence[Touch]]:
+    refined = list(touches)
+    for at, closes, (source, target) in in_arms:
+        refined[at] = [
+            t._replace(after=t.after | {target})
+            if closes and t.pipe is source
+            else t._replace(before=t.before | {source})
+            if not closes and t.pipe is target
+            else t
+            for t in refined[at]
+        ]
+    return refined
+
+
+def _put_in_arm(branch: Step, order: _InArm, wait: Flag | Barrier) -> None:
+    pipe = order.pipes[0 if order.closes else 1]
+    users = [step for step in _only_arm(branch, pipe) or () if pipe in step.pipes]
+    (users[-1].closes if order.closes else users[0].opens).append(wait)
+
+
+def _order_block(
+    steps: Sequence[Step],
+    touches: Sequence[Sequence[Touch]],
+    events: Collection[Event],
+    loop: Step | None,
+    pinned: Iterable[tuple[int, Barrier]],
+) -> _Sweep:
+    """Plan a block afresh, around the `pinned` barriers."""
+    for step in steps:
+        step.waits, step.sets = [], []
+    for at, barrier in pinned:
+        steps[at].waits.append(barrier)
     sweep, history = _Sweep(events), History()
     for at, step in enumerate(steps):
-        sweep.order(steps, at, 0, touches[at], history)
+        if own := touches[at]:
+            sweep.enter(step, at, 0, None)
+            sweep.order(steps, at, 0, own, history)
         sweep.leave(step, at)
-        for touch in touches[at]:
+        for touch in own:
             history.record(touch, at)
     if loop is not None:
         history = History(loop.disjoint)
@@ -195,14 +357,13 @@ def _plan(steps: Sequence[Step], events: Collection[Event], loop: Step | None) -
             for touch in touches[at]:
                 history.record(sweep.released(touch, at), at)
         for at, step in enumerate(steps):
-            sweep.enter(step, len(steps) + at, len(steps), 0)
-            sweep.order(steps, at, len(steps), touches[at], history)
+            if own := touches[at]:
+                sweep.enter(step, len(steps) + at, len(steps), 0)
+                sweep.order(steps, at, len(steps), own, history)
             sweep.leave(step, len(steps) + at)
-        loop.primed = [flag for step in steps for flag in step.sets if flag.carried]
-        loop.drained = list(loop.primed)
     if rotating := {step.rotates for step in steps} - {None}:
         _order_slots(steps, [[t for t in own if t.buffer in rotating] for own in touches], events)
-    return _summary(steps, touches, events, loop)
+    return sweep
 
 
 def _order_slots(
@@ -227,9 +388,15 @@ def _order_slots(
 
 
 def _touches(step: Step, events: Collection[Event]) -> Sequence[Touch]:
+    """Plan the step's blocks, and give all its accesses."""
     loop = step if step.is_loop else None
-    inner = (touch for block in step.blocks for touch in _plan(block, events, loop))
-    return list(dict.fromkeys((*step.touches, *inner)))
+    found = dict.fromkeys(step.touches)
+    for block in step.blocks:
+        touches = [_touches(inner, events) for inner in block]
+        _plan(block, touches, events, loop)
+        found |= dict.fromkeys(_summary(block, touches, events, loop))
+    step.pipes = {touch.pipe for touch in found}
+    return list(found)
 
 
 def _summary(

@@ -29,7 +29,7 @@ def instruction(rng, pipes, storages):
     return Step(touches)
 
 
-def queue_use(rng, unit, name):
+def queue_use(rng, unit, name, slots):
     """From AllocTensor to FreeTensor. Only running the first shows what it waits for."""
     forward = rng.choice(EVENTS[unit][:8])
     backward = forward[::-1]
@@ -40,14 +40,24 @@ def queue_use(rng, unit, name):
         return [Step(blocks=[steps], is_loop=True)] if rng.random() < 0.3 else steps
 
     return [
-        Step(op=Wait(backward, name)),
-        Step([Touch(forward[0], name, 0, 6, True)]),
+        Step(op=Wait(backward, name), rotates=name if slots == 2 else None),
+        Step([Touch(forward[0], name, 0, 6, True, name)]),
         *uses()[: rng.randrange(2)],
         Step(orderings=[Set(forward, name)]),
         Step(orderings=[Wait(forward, name)]),
         *uses(),
         Step(orderings=[Set(backward, name, releases=name)]),
     ]
+
+
+def self_ordering(rng, unit, storages):
+    """An op that hands its work from one pipe to another and back, unless it has nothing to do."""
+    there, back = rng.choice([e for e in EVENTS[unit] if e[::-1] in EVENTS[unit]])
+    first, second = (instruction(rng, [pipe], storages).touches for pipe in (there, back))
+    return Step(
+        [t._replace(after=frozenset([there, back])) for t in first]
+        + [t._replace(before=frozenset([there]), after=frozenset([there])) for t in second]
+    )
 
 
 def rotating(steps):
@@ -77,7 +87,9 @@ def block(rng, unit, depth, keys, storages="ab"):
             steps.insert(rng.randint(0, len(steps)), Step(orderings=[Set(event, name)]))
             steps.append(Step(orderings=[Wait(event, name)]))
         elif kind < 0.6:
-            steps += queue_use(rng, unit, name)
+            steps += queue_use(rng, unit, name, rng.randint(1, 2) if depth else 1)
+        elif kind < 0.65:
+            steps.append(self_ordering(rng, unit, storages))
         else:
             steps.append(instruction(rng, PIPES[unit], storages))
     return steps
@@ -99,28 +111,44 @@ def path(steps, added, rng):
     """What one run executes: orderings, and steps that touch memory."""
     freed, turns = [], defaultdict(count)
 
+    def parts(touches):
+        first = [t for t in touches if t.pipe is touches[0].pipe]
+        if first == touches:
+            yield Step(touches)
+        elif rng.random() < 0.7:
+            event = touches[0].pipe, touches[-1].pipe
+            yield from (Step(first), Set(event, "inner"), Wait(event, "inner"))
+            yield Step(touches[len(first) :])
+            yield from (Set(event[::-1], "inner"), Wait(event[::-1], "inner"))
+
+    def in_slot(flag, moved):
+        """Each slot of a queue has a flag of its own."""
+        return flag.event, (flag.key, moved.get(flag.key))
+
     def visit(steps, moved):
         """A loop's disjoint buffer is `moved` to another storage in each iteration."""
         for step in steps:
             yield from added[step, "before"]
             if step.rotates:
                 moved = moved | {step.rotates: next(turns[step.rotates]) % 2}
-            elif step.is_loop:
+            if step.is_loop:
                 for trip in range(rng.randrange(4)):
                     yield from visit(step.blocks[0], moved | dict.fromkeys(step.disjoint, trip))
             elif step.blocks:
                 yield from visit(rng.choice(step.blocks), moved)
             elif step.touches:
-                yield Step(
+                yield from parts(
                     [t._replace(storage=(t.storage, moved.get(t.buffer))) for t in step.touches]
                 )
-            elif step.op in freed:
-                freed.remove(step.op)
-                yield step.op
+            elif step.op and (wait := Wait(*in_slot(step.op, moved))) in freed:
+                freed.remove(wait)
+                yield wait
             for ordering in step.orderings:
                 if isinstance(ordering, Set) and ordering.releases:
-                    freed.append(Wait(ordering.event, ordering.key))
-                yield ordering
+                    freed.append(Wait(*in_slot(ordering, moved)))
+                    yield Set(*in_slot(ordering, moved))
+                else:
+                    yield ordering
             yield from added[step, "after"]
 
     yield from visit(steps, {})
@@ -200,6 +228,44 @@ def test_two_slots_let_a_load_run_one_iteration_ahead():
         (use, "before"): [Wait(full, 0)],
         (outer, "after"): [Wait(free, 0)],
     }
+
+
+def test_a_barrier_for_the_back_edge_also_serves_within_the_iteration():
+    def step(pipe, writes, reads):
+        return Step([Touch(pipe, x, 0, 1, x in writes, x) for x in writes + reads])
+
+    first, middle, second = step(Pipe.V, "a", ""), step(Pipe.V, "", "bc"), step(Pipe.V, "", "a")
+    body = [first, middle, second, step(Pipe.MTE2, "b", ""), step(Pipe.V, "c", "b")]
+    added = synchronize([Step(blocks=[body], is_loop=True, disjoint=["a"])], Unit.VECTOR, [0])
+    assert [x for x in body if Barrier(Pipe.V) in added[x, "before"]] == [middle]
+
+
+def test_the_flags_around_a_loop_order_what_lies_on_either_side():
+    loop = Step(blocks=[[write(Pipe.MTE2), write(Pipe.V)]], is_loop=True)
+    before, after = write(Pipe.V, "b"), write(Pipe.MTE2, "b")
+    added = synchronize([before, loop, after], Unit.VECTOR, [0, 1])
+    assert not added[before, "after"] and not added[after, "before"]
+
+
+@pytest.mark.parametrize("user", [Pipe.V, Pipe.MTE3])
+def test_what_one_arm_leaves_pending_is_ordered_in_that_arm(user):
+    fill, use, event = write(Pipe.V), write(user), (Pipe.V, user)
+    branch = Step(blocks=[[write(Pipe.MTE2, "b")], [fill]])
+    order = [Barrier(Pipe.V)] if user is Pipe.V else [Set(event, 0), Wait(event, 0)]
+    assert synchronize([branch, use], Unit.VECTOR, [0]) == {(fill, "after"): order}
+
+
+def test_what_one_arm_waits_for_is_ordered_in_that_arm():
+    branch = Step(blocks=[[write(Pipe.MTE2, "b")], [fill := write(Pipe.V)]])
+    added = synchronize([write(Pipe.V), branch], Unit.VECTOR, [0])
+    assert added == {(fill, "before"): [Barrier(Pipe.V)]}
+
+
+def test_a_barrier_that_both_paths_need_stays_outside_the_branch():
+    branch = Step(blocks=[[write(Pipe.MTE2, "c")], [write(Pipe.V)]])
+    use = Step([*write(Pipe.V).touches, *write(Pipe.V, "b").touches])
+    added = synchronize([write(Pipe.V, "b"), branch, use], Unit.VECTOR, [0])
+    assert added == {(use, "before"): [Barrier(Pipe.V)]}
 
 
 SET, WAIT = Set((Pipe.MTE2, Pipe.V), 0), Wait((Pipe.MTE2, Pipe.V), 0)
