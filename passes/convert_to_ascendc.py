@@ -29,6 +29,7 @@ from tileopt.passes.ascendc import (
     masks,
     packed,
     progressions,
+    repeated,
     shaping,
     sorting,
 )
@@ -45,6 +46,7 @@ COMPUTE: dict[str, Lower] = {
     **progressions.LOWERINGS,
     **interpolation.LOWERINGS,
     **shaping.LOWERINGS,
+    **repeated.LOWERINGS,
     **gathering.LOWERINGS,
     **sorting.LOWERINGS,
     "mma": cube.mma,

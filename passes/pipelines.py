@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -20,12 +21,14 @@ from tileopt.passes.convert_to_ascendc import ConvertToAscendC
 from tileopt.passes.convert_to_c_api import ConvertToCApi
 from tileopt.passes.convert_to_pto import ConvertToPto, ExpandWhatPtoLacks
 from tileopt.passes.expand_tiles import ExpandTiles
+from tileopt.passes.fold_broadcasts import FoldBroadcasts
 from tileopt.passes.insert_sync import InsertSync
 from tileopt.passes.legalize_tiles import LegalizeTiles
 from tileopt.passes.lower_comm import LowerComm
 from tileopt.passes.multi_buffer import MultiBuffer
 from tileopt.passes.normalize_pto import NormalizePto
 from tileopt.passes.place_buffers import PlaceBuffers
+from tileopt.passes.retry import lower_or_retry
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,17 @@ class Pipeline(ModulePass):
     STAGES: ClassVar[tuple[type[ModulePass], ...]]
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for stage in self.STAGES:
-            stage().apply(ctx, op)
+        self.run(op, lambda stage: stage().apply(ctx, op))
+
+    @classmethod
+    def run(cls, module: ModuleOp, apply: Callable[[type[ModulePass]], None]) -> None:
+        """Lower `module`, where `apply` runs one stage on it."""
+
+        def lower() -> None:
+            for stage in cls.STAGES:
+                apply(stage)
+
+        lower_or_retry(module, lower)
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,7 @@ class LowerToAscendC(Pipeline):
     STAGES = (
         CheckTiles,
         CheckFlags,
+        FoldBroadcasts,
         LegalizeTiles,
         ConvertToAscendC,
         MultiBuffer,
@@ -69,6 +82,7 @@ class LowerToCApi(Pipeline):
     STAGES = (
         CheckTiles,
         CheckFlags,
+        FoldBroadcasts,
         ExpandTiles,
         LegalizeTiles,
         ConvertToAscendC,
@@ -88,6 +102,7 @@ class LowerToPto(Pipeline):
     STAGES = (
         CheckTiles,
         CheckFlags,
+        FoldBroadcasts,
         ExpandWhatPtoLacks,
         LegalizeTiles,
         ConvertToPto,

@@ -76,11 +76,6 @@ def _parts(text: str, split: bool) -> Iterator[tuple[int, str]]:
         line += part.count("\n")
 
 
-def _stages(names: Sequence[str]) -> Iterator[type[ModulePass]]:
-    for kind in map(PASSES.__getitem__, names):
-        yield from kind.STAGES if issubclass(kind, Pipeline) else [kind]
-
-
 class _Run:
     def __init__(self, options: argparse.Namespace, source: Source):
         self.options, self.source = options, source
@@ -106,12 +101,19 @@ class _Run:
                 allow_unregistered=unregistered,
             )
         context = make_context(unregistered)
-        for kind in _stages(options.passes or ()):
+
+        def apply(kind: type[ModulePass]) -> None:
             with self._timed(kind.name):
                 kind().apply(context, module)
             if options.mlir_print_ir_after_all:
                 heading = f"// -----// IR Dump After {kind.__name__} ({kind.name}) //----- //"
                 print(heading, to_text(module, *style), sep="\n", file=sys.stderr)
+
+        for name in options.passes or ():
+            if issubclass(kind := PASSES[name], Pipeline):
+                kind.run(module, apply)
+            else:
+                apply(kind)
         if options.passes:
             with self._timed("verify"):
                 verify(module)

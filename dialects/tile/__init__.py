@@ -2,7 +2,16 @@
 
 from xdsl.ir import Dialect
 
-from tileopt.dialects.tile import cores, elementwise, gathering, lanes, masks, shaping, sorting
+from tileopt.dialects.tile import (
+    cores,
+    elementwise,
+    gathering,
+    lanes,
+    masks,
+    repeated,
+    shaping,
+    sorting,
+)
 from tileopt.dialects.tile.copy import CopyOp
 from tileopt.dialects.tile.cores import CrossSetOp, CrossWaitOp, SectionOp, SubCoreIdOp, SyncAllOp
 from tileopt.dialects.tile.spec import ComputeOp, define_compute
@@ -42,6 +51,7 @@ COMPUTE_OPS = define_compute(
         *masks.SPECS,
         *lanes.SPECS,
         *shaping.SPECS,
+        *repeated.SPECS,
         *gathering.SPECS,
         *sorting.SPECS,
     ]

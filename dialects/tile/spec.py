@@ -67,6 +67,8 @@ class Spec:
     options: Sequence[Option] = field(default_factory=tuple[Option, ...])
     elementwise: bool = False
     """Each element of the output depends on that element of each tile input alone."""
+    in_place: bool = False
+    """An input may be exactly the output, as it may for any elementwise op."""
     output: Literal["overwritten", "updated"] = "overwritten"
     """Whether the output's earlier contents can affect what it holds afterwards."""
     example: str = ""

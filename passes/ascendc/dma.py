@@ -24,6 +24,7 @@ from tileopt.passes.ascendc.clipping import Clipped, clip, gm_offsets, store_mod
 from tileopt.passes.ascendc.elementwise import fill
 from tileopt.passes.ascendc.lowering import Lowering, ScalarValue
 from tileopt.passes.ascendc.moves import readable, writable
+from tileopt.passes.ascendc.padding import fill_beyond, is_observed, skips_padding
 from tileopt.passes.ascendc.view import View, squeeze
 from tileopt.pto_isa.machine import BLOCK
 
@@ -72,12 +73,16 @@ def load(b: Lowering, op: CopyOp) -> None:
         tile = replace(tile, slack=True)
     pad = 0 if op.pad is None else b.scalar(op.pad, tile.dtype)
     merges = window.is_whole is True and merged_rows(tile, rows.arrange(b.gm_view(window.whole)))
+    observed = window.is_whole is not True and is_observed(b, op, window)
+    # A fill that follows the copy does not make the copy wait for the vector unit.
+    fills_after = skips_padding(b) and all(window.skip[axis] == 0 for axis in rows.axes)
     with writable(b, tile, (merges[0] if merges else tile).whole_blocks) as ub:
         for is_whole in b.branch(window.is_whole):
             if is_whole:
                 _transfer(b, *merged_rows(ub, rows.arrange(b.gm_view(window.whole))), load=True)
                 continue
-            fill(b, ub, pad)
+            for _ in b.when(not fills_after and observed):
+                fill(b, ub, pad)
             for _ in b.when(rows.exists):
                 part, gm = rows.valid_part(ub), rows.arrange(b.gm_view(window.valid))
                 if part.cols == ub.cols:
@@ -85,6 +90,12 @@ def load(b: Lowering, op: CopyOp) -> None:
                     continue
                 left = part.offset % part.dtype.block
                 _load_padded(b, _from(part, -left), gm, left, pad)
+        for _ in b.when(fills_after and observed):
+            for exists in b.branch(rows.exists):
+                if exists:
+                    fill_beyond(b, ub, rows.valid_part(ub), pad)
+                else:
+                    fill(b, ub, pad)
 
 
 def _load_padded(b: Lowering, ub: View, gm: View, left: Index, pad: ScalarValue) -> None:

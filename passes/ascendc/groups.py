@@ -7,6 +7,7 @@ from math import prod
 from tileopt.dialects.call import Setting
 from tileopt.dialects.tile import ComputeOp
 from tileopt.dialects.tile.lanes import GROUP_REDUCTIONS, group_of
+from tileopt.dialects.types import buffer_of
 from tileopt.passes.algorithms.expr import Expr, Index, ceil_div, divides, highest, less, round_up
 from tileopt.passes.ascendc.lowering import Lower, Lowering
 from tileopt.passes.ascendc.moves import move, readable, writable
@@ -19,9 +20,22 @@ _DIRECT_ROWS = 8 * (MAX_REPEAT - 1)
 _STAGED_ROWS = 256
 
 
+def has_room_for_blocks(b: Lowering, op: ComputeOp, unit: int) -> bool:
+    """Whether one instruction may do a brcb, by writing on to a multiple of `unit` rows."""
+    [src], dst, block = squeeze(b.view(op.ins[0])), b.view(op.out), op.dtype.block
+    if len(src.shape) > 1 or not isinstance(src.cols, int) or not 0 < src.cols <= _DIRECT_ROWS:
+        return False
+    end = highest(dst.offset + round_up(src.cols, unit) * block) * op.dtype.size
+    is_dense = dst.aligned and dst.strides[0] == block
+    return is_dense and b.holds_nothing(op.out) and end <= buffer_of(dst.buffer).bytes
+
+
 def _brcb(b: Lowering, op: ComputeOp) -> None:
     [src], dst = squeeze(b.view(op.ins[0])), b.view(op.out)
     count, block = src.cols, op.dtype.block
+    if has_room_for_blocks(b, op, 8):
+        b.call("brcb", dst, readable(b, src), repeat=ceil_div(count, 8))
+        return
     direct: Index = 0
     if dst.aligned and dst.strides[0] == block:
         direct = count if divides(8, count) else count // block * block

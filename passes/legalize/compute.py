@@ -37,7 +37,7 @@ def separate_operands(b: TileBuilder, op: Operation) -> bool:
         tile
         for tile in dict.fromkeys(op.tiles)
         if may_overlap(window := b.window(tile), out)
-        and not (op.spec.elementwise and window == out)
+        and not ((op.spec.elementwise or op.spec.in_place) and window == out)
     ]
     if not clashing:
         return False

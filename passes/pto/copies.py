@@ -11,12 +11,13 @@ from dataclasses import replace
 
 from tileopt.dialects.tile import CopyOp
 from tileopt.dialects.types import buffer_of
-from tileopt.passes.algorithms.expr import assume, highest, less, minimum, round_up
+from tileopt.passes.algorithms.expr import Condition, assume, highest, less, minimum, round_up
 from tileopt.passes.ascendc.clipping import clip, gm_offsets
 from tileopt.passes.ascendc.dma import MAX_ROWS, Rows, merged_rows, stored_rows
 from tileopt.passes.ascendc.elementwise import fill
 from tileopt.passes.ascendc.lowering import ScalarValue
 from tileopt.passes.ascendc.moves import move, writable
+from tileopt.passes.ascendc.padding import fill_beyond, is_observed
 from tileopt.passes.ascendc.view import View
 from tileopt.passes.pto.lowering import PtoLowering, has_pitch, pitch_of
 
@@ -36,7 +37,7 @@ def load(b: PtoLowering, op: CopyOp) -> None:
                 _load_rows(b, out, gm)
             continue
         with writable(b, tile, _owns_capacity(tile, is_fresh)) as ub:
-            _load_clipped(b, rows, ub, pad)
+            _load_clipped(b, rows, ub, pad, is_observed(b, op, window))
 
 
 def _owns_capacity(ub: View, is_fresh: bool) -> bool:
@@ -57,38 +58,35 @@ def _owns_capacity(ub: View, is_fresh: bool) -> bool:
     return is_fresh and is_inside and len(outer) < 2
 
 
-def _load_clipped(b: PtoLowering, rows: Rows, ub: View, pad: ScalarValue) -> None:
+def _load_clipped(
+    b: PtoLowering, rows: Rows, ub: View, pad: ScalarValue, observed: Condition
+) -> None:
     part = rows.valid_part(ub)
     for exists in b.branch(rows.exists):
+        if not exists or part.offset != ub.offset:
+            for _ in b.when(observed):
+                fill(b, ub, pad)
         if not exists:
-            fill(b, ub, pad)
             continue
         gm = rows.arrange(b.gm_view(rows.window.valid))
         if part.offset == ub.offset:
             _load_rows(b, *(merged_rows(part, gm) if part.cols == ub.cols else (part, gm)))
-            _pad_beyond(b, ub, part, pad)
+            for _ in b.when(observed):
+                fill_beyond(b, ub, part, pad)
+                _fill_begun_blocks(b, ub, part, pad)
             continue
-        fill(b, ub, pad)
         loaded = b.temp(ub.dtype, part.shape, "staged")
         _load_rows(b, loaded, gm)
         move(b, replace(part, slack=False), loaded)
 
 
-def _pad_beyond(b: PtoLowering, ub: View, corner: View, pad: ScalarValue) -> None:
-    """Fill all of `ub` but its leading corner. The scalar unit fills out a block that is begun."""
-    for axis, count in enumerate(corner.shape[:-1]):
-        for _ in b.when(less(count, extent := ub.shape[axis])):
-            fill(b, ub.narrow(axis, count, assume(extent - count, 0, highest(extent))), pad)
-        ub = ub.narrow(axis, 0, count)
+def _fill_begun_blocks(b: PtoLowering, ub: View, corner: View, pad: ScalarValue) -> None:
+    """The scalar unit fills out the last block of each row of the leading corner of `ub`."""
     block, cols = ub.dtype.block, corner.cols
     for _ in b.when(less(cols, ub.cols)):
-        start = round_up(cols, block)
-        begun = ub.narrow(-1, cols, assume(minimum(start, ub.cols) - cols, 0, block - 1))
-        for point in b.loops(begun.shape):
-            b.store(b.number(pad, ub.dtype), begun.at(point))
-        for _ in b.when(less(start, ub.cols)):
-            rest = ub.narrow(-1, start, assume(ub.cols - start, 0, highest(ub.cols)))
-            fill(b, replace(rest, slack=True), pad)
+        count = assume(minimum(round_up(cols, block), ub.cols) - cols, 0, block - 1)
+        for point in b.loops((*corner.shape[:-1], count)):
+            b.store(b.number(pad, ub.dtype), ub.narrow(-1, cols, count).at(point))
 
 
 def _load_rows(b: PtoLowering, ub: View, gm: View) -> None:

@@ -8,13 +8,23 @@ from math import prod
 
 from tileopt.dialects.tile import ComputeOp
 from tileopt.dialects.tile.lanes import GROUP_REDUCTIONS, group_of
+from tileopt.dialects.tile.repeated import repeats_a_row
 from tileopt.dialects.types import buffer_of
-from tileopt.passes.algorithms.expr import Index, divides, highest, less
+from tileopt.passes.algorithms.expr import Index, divides, highest, less, round_up
 from tileopt.passes.ascendc.elementwise import fill
+from tileopt.passes.ascendc.groups import has_room_for_blocks
 from tileopt.passes.ascendc.moves import move, readable, writable
+from tileopt.passes.ascendc.repeated import repeated_operands
 from tileopt.passes.ascendc.shaping import IDENTITY, broadcast_views, reduced_matrices
 from tileopt.passes.ascendc.view import View, squeeze
-from tileopt.passes.pto.lowering import Lower, PtoLowering, has_pitch, pitch_of, steps_by_repeats
+from tileopt.passes.pto.lowering import (
+    Lower,
+    PtoLowering,
+    has_pitch,
+    pitch_of,
+    run,
+    steps_by_repeats,
+)
 
 _MOST_ROWS = 224
 """Rows in one instruction: within a repeat count, and whole blocks of any column."""
@@ -98,12 +108,30 @@ def _broadcast(b: PtoLowering, op: ComputeOp) -> None:
 
 def _brcb(b: PtoLowering, op: ComputeOp) -> None:
     [src], dst = squeeze(b.view(op.ins[0])), b.view(op.out)
+    if has_room_for_blocks(b, op, block := op.dtype.block):
+        # TROWEXPAND leaves the scalar unit alone only if the column fills its blocks.
+        rows = round_up(src.cols, block)
+        _spread_column(b, replace(dst, shape=(rows, block)), run(readable(b, src), rows))
+        return
     for point in b.loops(src.shape[:-1]):
         first = sum(i * prod(src.shape[axis + 1 :]) for axis, i in enumerate(point))
         for row, rows in b.spans(src.cols, _MOST_ROWS, "row"):
             part = dst.narrow(0, first + row, rows)
             with writable(b, part, part.aligned) as out:
                 _spread_column(b, out, src.at(point).narrow(0, row, rows))
+
+
+def _with_repeated(b: PtoLowering, op: ComputeOp) -> None:
+    name = op.options["op"]
+    with repeated_operands(b, op) as (dst, x, y):
+        limit = _MOST_ROWS if steps_by_repeats(dst) and steps_by_repeats(x) else 1
+        for row, rows in b.spans(dst.shape[0], limit, "row"):
+            out, wide = (view.narrow(0, row, rows) for view in (dst, x))
+            if repeats_a_row(op):
+                b.emit(f"tcolexpand{name}", [wide, y], out)
+                continue
+            ins = [wide, y.narrow(0, row, rows)]
+            b.emit(f"trowexpand{name}", ins[::-1] if op.options["swapped"] else ins, out)
 
 
 def _transpose(b: PtoLowering, op: ComputeOp) -> None:
@@ -126,5 +154,6 @@ LOWERINGS: dict[str, Lower] = {
     **dict.fromkeys(GROUP_REDUCTIONS, _reduce_groups),
     "broadcast": _broadcast,
     "brcb": _brcb,
+    "with_repeated": _with_repeated,
     "transpose": _transpose,
 }

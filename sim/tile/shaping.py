@@ -8,7 +8,7 @@ from tileopt.dialects.tile.shaping import broadcast_axes
 from tileopt.dialects.types import buffer_of
 from tileopt.pto_isa.dtypes import DType
 from tileopt.sim.memory import Data, merged_taint
-from tileopt.sim.numerics import REDUCTIONS, Array, apply, product
+from tileopt.sim.numerics import FUNCTIONS, REDUCTIONS, Array, apply, product
 from tileopt.sim.tile.compute import Meaning, Operands
 
 
@@ -19,6 +19,15 @@ def _broadcast(a: Operands) -> Data:
     wanted = [1 if axis is None else size for axis, size in zip(axes, a.out.shape, strict=True)]
     a.require_shape(shape, wanted)
     return x.moved(lambda array: np.broadcast_to(array.reshape(shape), a.out.shape))
+
+
+def _with_repeated(a: Operands) -> Data:
+    (x, y), (rows, cols) = a.ins, a.out.shape
+    columns = np.arange(cols) % y.values.shape[-1]
+    y = y.moved(lambda array: np.broadcast_to(array[..., columns], (rows, cols)))
+    ins = (y, x) if a.options["swapped"] else (x, y)
+    values = apply(FUNCTIONS[a.options["op"]], a.dtype, *(data.values for data in ins))
+    return Data(values, merged_taint(x.taint, y.taint))
 
 
 def transposed(data: Data) -> Data:
@@ -68,6 +77,7 @@ def _mma(a: Operands) -> Data:
 
 MEANINGS: dict[str, Meaning] = {
     "broadcast": _broadcast,
+    "with_repeated": _with_repeated,
     "transpose": lambda a: transposed(a.ins[0]),
     **{f"reduce_{kind}": _reduce for kind in REDUCTIONS},
     "mma": _mma,

@@ -25,7 +25,7 @@ def _types(name):
     return [str(dtype) for dtype in SPECS[name].types]
 
 
-def _positive(w, shape, dtype):
+def positive(w, shape, dtype):
     """Whole numbers from 1. A pole would show the sign of a zero, which is not promised."""
     x = w.whole_numbers(shape, dtype)
     return w.op("max", x, w.constant(1, dtype), out=x)
@@ -38,7 +38,7 @@ def _input(w, name, input, shape, dtype):
     if input.kind == "scalar" or (input.kind == "either" and w.row.chance(0.3)):
         return w.constant(w.row.pick([2, 3, -0.25]), dtype) if divides else w.scalar(dtype)
     if divides or (name in ("ln", "sqrt") and w.row.chance(0.8)):
-        return _positive(w, shape, dtype)
+        return positive(w, shape, dtype)
     return w.operand(shape, dtype)
 
 
@@ -120,6 +120,15 @@ def broadcast(w, name, dtype):
     w.op(name, x, out=w.operand(shape, dtype, written=True))
 
 
+def with_repeated(w, name, dtype):
+    (rows, cols), block = w.shape(dtype, ranks=[2], dynamic=0), 32 // size_of(dtype)
+    by_blocks = cols > block and w.row.chance(0.6)
+    ins = [w.operand(s, dtype) for s in ((rows, cols), (rows, block) if by_blocks else (cols,))]
+    options = f"op = {w.row.pick(['sub', 'mul', 'max'])}"
+    options += " swapped" * (by_blocks and w.row.chance(0.5))
+    w.op(name, *ins, out=w.operand((rows, cols), dtype, written=True), options=options)
+
+
 def transpose(w, name, dtype):
     shape = w.shape(dtype, ranks=(2, 3))
     x = w.operand(shape, dtype)
@@ -195,6 +204,7 @@ def interpolate(w, name, dtype):
 
 WRITERS = {
     "bilinear_interpolation": interpolate,
+    "with_repeated": with_repeated,
     **{name: elementwise for name, spec in SPECS.items() if spec.elementwise},
     **{name: reduce for name in SPECS if name.startswith("reduce_")},
     **{name: reduce_groups for name in SPECS if "_reduce_" in name},
