@@ -1,4 +1,4 @@
-// RUN: tile-opt --legalize-tiles --convert-to-ascendc --split-input-file --verify-diagnostics %s \
+// RUN: tile-opt --disable skip-padding --legalize-tiles --convert-to-ascendc --split-input-file --verify-diagnostics %s \
 // RUN:   | tile-opt --split-input-file | filecheck %s
 
 !flat = memref<1024xf32>

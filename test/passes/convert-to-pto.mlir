@@ -1,4 +1,4 @@
-// RUN: tile-opt --legalize-tiles --convert-to-pto --split-input-file --verify-diagnostics %s | filecheck %s
+// RUN: tile-opt --disable skip-padding --legalize-tiles --convert-to-pto --split-input-file --verify-diagnostics %s | filecheck %s
 
 !gm = memref<4x64xf32>
 !tile = memref<4x64xf32, #tile.space<ub>>
@@ -41,8 +41,8 @@ func.func @rows(%x: !gm, %y: memref<4x64xf16>) attributes {tile.kernel} {
 // CHECK-LABEL: @edges(
 // CHECK:      pto.tload {{.*}} outs({{.*}}<vec, 3x32xf32, valid=3x21>)
 // CHECK:      pto.texpands ins(%pad : f32) outs({{.*}}<vec, 1x32xf32>)
-// CHECK:      memref.store %pad
 // CHECK:      pto.texpands ins(%pad : f32) outs({{.*}}<vec, 3x32xf32, valid=3x8>)
+// CHECK:      memref.store %pad
 // For the same reason, a window between other data is loaded elsewhere first.
 // CHECK:      %staged = memref.alloc() : memref<24xf32
 // CHECK:      pto.tload {{.*}} outs({{.*}}<vec, 3x8xf32>)
