@@ -19,7 +19,7 @@ func.func @in_place(%x: memref<?xf32>) attributes {tile.kernel, tile.cores = 1} 
 // CHECK:       ascendc.data_copy_pad
 // CHECK:       memref.dim %y
 // CHECK:       scf.if
-// CHECK:       ascendc.duplicate %a[%{{.*}}], scalar = 0.0, count = %
+// CHECK:       ascendc.duplicate %a[%{{.*}}], scalar = 0, count = %
 // CHECK:       ascendc.exp
 func.func @to_another(%x: memref<?xf32>, %y: memref<?xf32>) attributes {tile.kernel, tile.cores = 1} {
   %c0 = arith.constant 0 : index
