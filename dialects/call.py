@@ -105,34 +105,33 @@ class CallOp(Operation, HasEffects, Orders, Crosses):
     instruction: ClassVar[Instruction]
     traits = traits_def()
     _decoded: tuple[object, object, Mapping[str, Any]] = (None, None, {})
+    _touched: tuple[object, Sequence[Access]] = (None, ())
 
     @classmethod
     def of(cls, *tensors: Ref, **settings: Setting) -> Self:
         """A call with these tensors, in order, and these other arguments."""
-        form = cls._select(tuple(ref.buffer for ref in tensors), settings)
+        operands = [ref.buffer for ref in tensors]
+        form = cls._select(tuple([buffer_of(t).memory for t in operands]), tuple(settings))
         given: dict[str, Setting] = {
             _offset_key(i): ref.offset for i, ref in enumerate(tensors) if ref.offset != 0
         }
-        # Defaults stay implicit. Comparing types too keeps -0.0 apart from a default of 0.
-        given |= {
-            name: value
-            for name, value in settings.items()
-            if (type(value), value) != (type(default := form.settings[name].default), default)
-        }
-        order = [*map(_offset_key, range(len(tensors))), *form.settings]
-        given = {name: given[name] for name in order if name in given}
+        for name, parameter in form.settings.items():
+            value, default = settings.get(name), parameter.default
+            # Defaults stay implicit. Comparing types too keeps -0.0 apart from a default of 0.
+            if value is not None and (type(value) is not type(default) or value != default):
+                given[name] = value
         op = cls.create(
-            operands=[*(ref.buffer for ref in tensors), *filter(is_value, given.values())],
+            operands=[*operands, *filter(is_value, given.values())],
             properties={name: _encode(value) for name, value in given.items()},
         )
         op.form = form
         return op
 
     @classmethod
-    def _select(cls, tensors: Sequence[SSAValue], names: Iterable[str]) -> Form:
-        """The overload that takes these tensors and names."""
-        memories = [buffer_of(tensor).memory for tensor in tensors]
-        forms = [f for f in cls.instruction.forms if [t.memory for t in f.tensors] == memories]
+    @lru_cache(maxsize=1024)
+    def _select(cls, memories: tuple[Memory, ...], names: Iterable[str]) -> Form:
+        """The overload that takes tensors in these memories, and these names."""
+        forms = [f for f in cls.instruction.forms if [t.memory for t in f.tensors] == [*memories]]
         if not forms:
             paths = dict.fromkeys(
                 f"({', '.join(t.memory for t in f.tensors)})" for f in cls.instruction.forms
@@ -151,7 +150,8 @@ class CallOp(Operation, HasEffects, Orders, Crosses):
     def form(self) -> Form:
         tensors = [operand for operand in operands_of(self) if is_buffer(operand)]
         offsets = set(map(_offset_key, range(len(tensors))))
-        return self._select(tensors, self.properties.keys() - offsets)
+        memories = tuple(buffer_of(tensor).memory for tensor in tensors)
+        return self._select(memories, frozenset(self.properties.keys() - offsets))
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -199,11 +199,19 @@ class CallOp(Operation, HasEffects, Orders, Crosses):
         }
         return Arguments(values | self.dtypes)
 
-    def accesses(self, bound: UpperBound) -> Iterator[Access]:
-        form = self.form
-        if not form.tensors:
-            return
+    def accesses(self, bound: UpperBound) -> Sequence[Access]:
+        if not self.form.tensors:
+            return ()
+        # With no operand but its tensors, a call touches the same whatever is known of indices.
         values = self.arguments
+        if len(operands_of(self)) > len(self.form.tensors):
+            return list(self._accesses(values, bound))
+        if self._touched[0] is not self._decoded:
+            self._touched = self._decoded, tuple(self._accesses(values, bound))
+        return self._touched[1]
+
+    def _accesses(self, values: dict[str, Any], bound: UpperBound) -> Iterator[Access]:
+        form = self.form
         for name, parameter in form.settings.items():
             if not is_value(value := values[name]):
                 continue
@@ -307,7 +315,8 @@ class CallOp(Operation, HasEffects, Orders, Crosses):
             if value.offset != 0:
                 with printer.in_square_brackets():
                     _print_setting(printer, value.offset)
-        printer.print_op_attributes(self.attributes)
+        if self.attributes:
+            printer.print_op_attributes(self.attributes)
         if count := len(self.form.tensors):
             printer.print_string(" : ")
             printer.print_list(self.operand_types[:count], printer.print_attribute)

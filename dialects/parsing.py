@@ -17,12 +17,15 @@ def parse_optional_value(parser: Parser) -> SSAValue | None:
         return None
     if (values := parser.ssa_values.get(operand.operand_name)) is None:
         parser.raise_error("SSA value used before assignment", operand.span)
+    if operand.index < len(values):
+        return values[operand.index]
     # Resolving reports an index that is out of range before it looks at the type.
-    return parser.resolve_operand(operand, values[min(operand.index, len(values) - 1)].type)
+    return parser.resolve_operand(operand, values[-1].type)
 
 
 def parse_value(parser: Parser) -> SSAValue:
-    return parser.expect(lambda: parse_optional_value(parser), "Expected an operand.")
+    value = parse_optional_value(parser)
+    return parser.raise_error("Expected an operand.") if value is None else value
 
 
 def parse_word(parser: AttrParser, words: type[WordT]) -> WordT:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
+from functools import cache
 from math import prod
 from typing import Any
 
@@ -11,6 +12,8 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from tileopt.dialects.ascendc.availability import check_available
+from tileopt.dialects.ascendc.pipe import GetWithOffsetOp
+from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import CompileError, TileError, listing
 from tileopt.dialects.dominance import verify_dominance
 from tileopt.dialects.kernel import (
@@ -28,6 +31,7 @@ from tileopt.dialects.pto.scratch import memories_of, scratch_notes
 from tileopt.dialects.pto.types import GlobalType, TileType
 from tileopt.dialects.scalars import is_scalar_type
 from tileopt.dialects.text import message_of
+from tileopt.dialects.tile import ComputeOp, WindowOp
 from tileopt.dialects.tile.spec import require
 from tileopt.dialects.types import buffer_of, constant_of, derives, is_buffer, operands_of
 from tileopt.pto_isa.dtypes import I4
@@ -73,14 +77,33 @@ def _verify_ops(root: Operation) -> None:
     _check_each(firsts.values(), _verify_op)
 
 
+_TYPED = (arith.SignlessIntegerBinaryOperation, memref.AllocOp, GetWithOffsetOp, WindowOp)
+"""The ops whose verifiers see no more of an operand than its type and what kind of op gives it."""
+
+
+@cache
+def _alike(kind: type[Operation]) -> tuple[type[Operation], ...] | None:
+    """The ops whose results a verifier tells apart only by type, or None if it may see more."""
+    if issubclass(kind, CallOp):
+        return GetWithOffsetOp, WindowOp
+    return (memref.AllocOp,) if issubclass(kind, ComputeOp) else None
+
+
 def _signature(op: Operation) -> Hashable:
-    """All that decides whether an op verifies. Most arithmetic and allocations repeat another's."""
-    is_plain = derives(type(op), (arith.SignlessIntegerBinaryOperation, memref.AllocOp))
-    if not is_plain or op.next_op is None or op.regions or op.successors:
+    """All that decides whether an op verifies. In a long kernel, most ops repeat another's."""
+    is_typed, alike = derives(type(op), _TYPED), _alike(type(op))
+    if not (is_typed or alike) or op.next_op is None or op.regions or op.successors:
         return op
-    types = [[value.type for value in values] for values in (operands_of(op), op.results)]
-    parts = (*types, op.properties.values(), op.attributes.values())
-    return type(op), *op.properties, *op.attributes, *(tuple(map(id, part)) for part in parts)
+    parts: list[Hashable] = [type(op), *op.properties, None, *op.attributes]
+    parts += map(id, (*op.properties.values(), *op.attributes.values()))
+    parts += [id(result.type) for result in op.results]
+    for value in (operands := operands_of(op)):
+        kind = type(value.owner)
+        is_plain = is_typed or kind in (alike or ())
+        parts.append(
+            (type(value), kind, id(value.type), operands.index(value)) if is_plain else value
+        )
+    return tuple(parts)
 
 
 def _verify_symbols(module: ModuleOp) -> None:

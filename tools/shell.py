@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import gc
 import os
 import shutil
 import sys
@@ -86,8 +85,6 @@ def write_output(name: str, data: bytes) -> None:
 
 def run_command(parser: argparse.ArgumentParser, body: Callable[[], int]) -> int:
     """The exit status: 0, 1 for a fault in the input, or 2 for a wrong call."""
-    # IR is mostly long-lived, so frequent collections would only walk it again and again.
-    gc.set_threshold(100_000)
     try:
         return body()
     except TileError as error:

@@ -21,6 +21,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from tileopt.dialects.diagnostics import listing
 from tileopt.dialects.effects import Borrows, IsView, Ordering, Orders, Reserves, Set, Wait
+from tileopt.dialects.shortcuts import initialize, integer
 from tileopt.dialects.tile.spec import require
 from tileopt.dialects.tile.support import CoreQueryOp, require_flat
 from tileopt.dialects.types import INDEX, Buffer, buffer_of
@@ -150,11 +151,7 @@ class GetWithOffsetOp(IRDLOperation, IsView):
     assembly_format = "$source `,` $offset attr-dict `:` type($source) `to` type($result)"
 
     def __init__(self, source: SSAValue, offset: int, result_type: Attribute):
-        super().__init__(
-            operands=[source],
-            properties={"offset": IntegerAttr(offset, i64)},
-            result_types=[result_type],
-        )
+        initialize(self, [source], {"offset": integer(offset)}, [result_type])
 
     def byte_offset(self) -> int:
         return self.offset.value.data

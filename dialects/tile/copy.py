@@ -23,6 +23,7 @@ from tileopt.dialects.call import parse_types_of
 from tileopt.dialects.diagnostics import listing
 from tileopt.dialects.effects import Access, HasEffects, Mode, UpperBound
 from tileopt.dialects.parsing import parse_value
+from tileopt.dialects.shortcuts import SEGMENTS, initialize, integers, with_quick_operands
 from tileopt.dialects.tile.elementwise import require_cast
 from tileopt.dialects.tile.shaping import Shape, swap_last
 from tileopt.dialects.tile.spec import compatible, require
@@ -42,6 +43,7 @@ def fractal_shape(memory: Memory, dtype: DType) -> tuple[int, int]:
     return (16, dtype.block) if memory is Memory.L0A else (dtype.block, 16)
 
 
+@with_quick_operands
 @irdl_op_definition
 class CopyOp(IRDLOperation, HasEffects):
     """Moves a window between two buffers.
@@ -78,10 +80,11 @@ class CopyOp(IRDLOperation, HasEffects):
         pad: SSAValue | None = None,
         switches: Collection[str] = (),
     ):
-        super().__init__(
-            operands=[src, dst, src_offsets, dst_offsets, pad],
-            properties={name: UnitAttr() for name in SWITCHES if name in switches},
-        )
+        pads = [] if pad is None else [pad]
+        sizes = integers((1, 1, len(src_offsets), len(dst_offsets), len(pads)), wide=False)
+        properties = {name: UnitAttr() for name in SWITCHES if name in switches}
+        operands = [src, dst, *src_offsets, *dst_offsets, *pads]
+        initialize(self, operands, {**properties, SEGMENTS: sizes})
 
     @property
     def switches(self) -> set[str]:

@@ -20,6 +20,7 @@ from xdsl.irdl import (
 from xdsl.traits import Pure
 
 from tileopt.dialects.effects import Borrows, IsView
+from tileopt.dialects.shortcuts import initialize, integers
 from tileopt.dialects.tile.spec import require
 from tileopt.dialects.types import INDEX, Buffer, buffer_of
 from tileopt.pto_isa.machine import BLOCK, Memory
@@ -156,11 +157,8 @@ class WindowOp(IRDLOperation, IsView):
     )
 
     def __init__(self, source: SSAValue, origin: Sequence[SSAValue], extents: Sequence[int]):
-        super().__init__(
-            operands=[source, origin],
-            properties={"extents": DenseArrayBase.from_list(i64, extents)},
-            result_types=[Buffer(Memory.GM, buffer_of(source).dtype, (None,)).type],
-        )
+        flat = Buffer(Memory.GM, buffer_of(source).dtype, (None,))
+        initialize(self, [source, *origin], {"extents": integers(tuple(extents))}, [flat.type])
 
     def verify_(self) -> None:
         source = buffer_of(self.source)

@@ -4,13 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 
 from xdsl.dialects import func, memref, scf
 from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.diagnostics import CompileError
-from tileopt.dialects.effects import Borrows, HasEffects, Reserves, Retains, is_view, roots_of
+from tileopt.dialects.effects import (
+    Borrows,
+    HasEffects,
+    Reserves,
+    Retains,
+    is_view,
+    root_of,
+    roots_of,
+)
 from tileopt.dialects.kernel import address_of, walk
 from tileopt.dialects.types import buffer_of, derives, is_buffer, operands_of
 from tileopt.passes.algorithms.packing import Request, pack
@@ -55,11 +62,16 @@ class _Walk:
             life = Lifetime([op], -1, self.step, buffer.bytes, buffer.memory, address_of(op))
             self.lifetimes[op.memref], self.depths[op.memref] = life, len(self.loops)
         elif not is_view(op):
-            for root in chain(roots_of(op), *map(_retained, operands_of(op))):
-                self.use(root)
+            for value in operands_of(op):
+                if is_buffer(value):
+                    self.use(root_of(value))
+                for root in _retained(value):
+                    self.use(root)
         if isinstance(op, HasEffects):
             self.pairs += [(self.step, *pair) for pair in op.in_place_pairs()]
-        repeats = bool(op.regions) and not isinstance(op, scf.IfOp | func.FuncOp)
+        if not op.regions:
+            return
+        repeats = not isinstance(op, scf.IfOp | func.FuncOp)
         if repeats:
             self.loops.append((self.step, []))
         for block in (block for region in op.regions for block in region.blocks):

@@ -46,6 +46,8 @@ class View:
 
     def at(self, point: Sequence[Index]) -> View:
         """The view with its leading axes fixed."""
+        if not point:
+            return self
         offset = self.offset + sum(
             i * stride for i, stride in zip(point, self.strides, strict=False)
         )
@@ -78,7 +80,7 @@ class View:
         Unless the sizes are equal, rows must be runs that start on an element of the new type.
         """
         if dtype.bits == self.dtype.bits:
-            return replace(self, dtype=dtype)
+            return self if dtype is self.dtype else replace(self, dtype=dtype)
 
         def scaled(count: Index) -> Index:
             if dtype.bits < self.dtype.bits:
@@ -96,6 +98,9 @@ def squeeze(*views: View) -> list[View]:
     Axes of size 1 go, and neighbours merge where they are contiguous in every view. Run-time
     extents are those of the first view.
     """
+    first = views[0].shape
+    if len(first) == 1 and first != (1,) and all(view.shape == first for view in views):
+        return list(views)
     shape: list[Index] = []
     strides: list[tuple[Index, ...]] = []
     for axis, size in enumerate(views[0].shape):
@@ -112,6 +117,6 @@ def squeeze(*views: View) -> list[View]:
     if not shape:
         shape, strides = [1], [(1,) * len(views)]
     return [
-        replace(view, shape=tuple(shape), strides=tuple(steps[i] for steps in strides))
-        for i, view in enumerate(views)
+        View(v.buffer, v.dtype, v.offset, tuple(shape), steps, v.slack)
+        for v, steps in zip(views, zip(*strides, strict=True), strict=True)
     ]
