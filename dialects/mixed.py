@@ -25,6 +25,11 @@ from tileopt.pto_isa.crossing import SETTING_PIPES, Reach
 from tileopt.pto_isa.machine import Unit
 
 
+def whole_of(kernel: func.FuncOp) -> func.FuncOp:
+    """The kernel itself, or the split kernel one of whose sections a pass sees as `kernel`."""
+    return [outer for outer in ancestors(kernel) if isinstance(outer, func.FuncOp)][-1]
+
+
 def joins_blocks(op: Operation) -> bool:
     """Whether `op` takes part in a meeting of cores of different blocks."""
     if (flag := crossing_of(op)) is not None:
@@ -54,6 +59,8 @@ def verify_cores(kernel: func.FuncOp, ops: list[Operation]) -> None:
     sections = [op for op in ops if type(op) is SectionOp]
     if (found := [*sections, *crossings]) and not (chip := chip_of(kernel)).family.is_split:
         raise CompileError(found[0], f"{found[0].name} is not supported on {chip.name}")
+    if kernel is not whole_of(kernel):
+        return
     if SPLIT in kernel.attributes:
         _verify_normal_form(kernel)
     elif sections and target_of(kernel) is not None and target_of(kernel) != "pto":

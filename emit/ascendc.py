@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import ClassVar
+
 from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.ascendc import pipe as ops
 from tileopt.dialects.ascendc.c_api.forms import HEADER
 from tileopt.dialects.diagnostics import CompileError
+from tileopt.dialects.kernel import SPLIT
 from tileopt.dialects.tile import CoreQueryOp, ReinterpretOp
 from tileopt.dialects.types import buffer_of, is_buffer
-from tileopt.emit.code import Code, call
+from tileopt.emit.code import Code, binary, call
 from tileopt.emit.function import FunctionPrinter, cast_pointer
-from tileopt.pto_isa.machine import Memory
+from tileopt.pto_isa.machine import Memory, Unit
 
 POSITIONS = {
     Memory.UB: "VECCALC",
@@ -30,6 +34,11 @@ def _element_type(value: SSAValue) -> str:
 class AscendCPrinter(FunctionPrinter):
     INCLUDES = ("kernel_operator.h",)
     TRAP = "AscendC::Trap();"
+    BLOCK_COUNT = "AscendC::GetBlockNum()"
+    SECTIONS: ClassVar[Mapping[Unit, str]] = {
+        Unit.CUBE: "if ASCEND_IS_AIC {",
+        Unit.VECTOR: "if ASCEND_IS_AIV {",
+    }
 
     def tensor_parameter(self, value: SSAValue, hint: str) -> tuple[str, str]:
         return "GM_ADDR", self.names.fresh(f"{hint}_addr")
@@ -56,7 +65,7 @@ class AscendCPrinter(FunctionPrinter):
         code = [self.code[operand] for operand in op.operands]
         match op:
             case CoreQueryOp():
-                self.define(op.result, call(f"AscendC::GetBlock{'Num' if op.COUNTS else 'Idx'}"))
+                self.define(op.result, self._core_query(op))
             case ops.TPipeOp():
                 self.line(f"AscendC::TPipe {self.fresh(op.result, 'pipe')};")
             case ops.TQueOp():
@@ -98,6 +107,15 @@ class AscendCPrinter(FunctionPrinter):
                 raise CompileError(op, "this buffer is not in a TBuf yet; run --lower-to-ascendc")
             case _:
                 super().target_op(op)
+
+    def _core_query(self, op: CoreQueryOp) -> Code:
+        if op.COUNTS or op.WITHIN_BLOCK:
+            return Code(self.BLOCK_COUNT) if op.COUNTS else call("AscendC::GetSubBlockIdx")
+        index = call("AscendC::GetBlockIdx")
+        if isinstance(op, ops.GetBlockIdxOp) or SPLIT not in self.kernel.attributes:
+            return index
+        # The vector cores of a mixed kernel are numbered across all blocks.
+        return binary(index, "/", call("AscendC::GetTaskRatio"))
 
     def _tensor(self, value: SSAValue, initializer: str) -> None:
         self.line(f"auto {self.fresh(value, 'tensor')} = {initializer};")

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
+from typing import ClassVar
 
 from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
@@ -10,16 +12,22 @@ from xdsl.ir import Operation, SSAValue
 from tileopt.dialects.ascendc.c_api.forms import HEADER
 from tileopt.dialects.ascendc.c_api.system import AscGetPhyBufAddrOp
 from tileopt.dialects.diagnostics import CompileError
-from tileopt.dialects.tile import CoreQueryOp, ReinterpretOp
+from tileopt.dialects.tile import CoreQueryOp, ReinterpretOp, SubCoreIdOp
 from tileopt.dialects.types import buffer_of
 from tileopt.emit.code import PRIMARY, Code, binary, call, integer
 from tileopt.emit.function import FunctionPrinter, cast_pointer, pointer_type
 from tileopt.pto_isa.dtypes import I4, U8
+from tileopt.pto_isa.machine import Unit
 
 
 class CApiPrinter(FunctionPrinter):
     INCLUDES = (HEADER,)
     TRAP = "trap();"
+    BLOCK_COUNT = "asc_get_block_num()"
+    SECTIONS: ClassVar[Mapping[Unit, str]] = {
+        Unit.CUBE: "if ASC_IS_AIC {",
+        Unit.VECTOR: "if ASC_IS_AIV {",
+    }
 
     def tensor_parameter(self, value: SSAValue, hint: str) -> tuple[str, str]:
         return pointer_type(value), hint
@@ -40,6 +48,8 @@ class CApiPrinter(FunctionPrinter):
     def target_op(self, op: Operation) -> None:
         code = [self.code[operand] for operand in op.operands]
         match op:
+            case SubCoreIdOp():
+                self.define(op.result, call("asc_get_sub_block_id"))
             case CoreQueryOp():
                 self.define(op.result, call(f"asc_get_block_{'num' if op.COUNTS else 'idx'}"))
             case AscGetPhyBufAddrOp():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ClassVar
 
 from xdsl.dialects import func, memref, scf
 from xdsl.ir import Block, Operation, SSAValue
@@ -15,15 +15,17 @@ from tileopt.dialects.ascendc.c_api.forms import HEADER, PREFIX, QUALIFIERS, CFo
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import CompileError, ValueMap, describe
 from tileopt.dialects.instruction import Choice, Flag, Ref, Scalar
-from tileopt.dialects.kernel import chip_of, unit_of, walk
+from tileopt.dialects.kernel import SPLIT, chip_of, unit_of, walk, workspaces_of
+from tileopt.dialects.mixed import joins_blocks
 from tileopt.dialects.pto.types import PointerType
 from tileopt.dialects.scalars import is_scalar_op
-from tileopt.dialects.tile import NextSlotOp, RequireOp, WindowOp
+from tileopt.dialects.tile import NextSlotOp, RequireOp, SectionOp, WindowOp
 from tileopt.dialects.types import buffer_of, constant_of, dtype_of, is_buffer, is_value
 from tileopt.emit.code import UNARY, Code, binary, call, integer, unary, wrapped
 from tileopt.emit.names import Names, comment_text
 from tileopt.emit.scalars import cpp_type, expression, literal, typed_literal
 from tileopt.pto_isa.dtypes import DType
+from tileopt.pto_isa.machine import Unit
 
 
 def pointer_type(buffer: SSAValue, dtype: DType | None = None) -> str:
@@ -36,6 +38,17 @@ def cast_pointer(buffer: SSAValue, code: Code, dtype: DType | None = None) -> Co
     return Code(f"({pointer_type(buffer, dtype)}){code.at(UNARY)}", UNARY)
 
 
+def _qualifier(kernel: func.FuncOp) -> str:
+    """Flags between cores need a mixed launch, and blocks that meet need all cores at once."""
+    if not chip_of(kernel).family.is_split:
+        return "__global__ __aicore__"
+    unit, is_split = unit_of(kernel), SPLIT in kernel.attributes
+    meets = any(map(joins_blocks, walk(kernel)))
+    ratio = "1, 2" if is_split else "1, 0" if unit is Unit.CUBE else "0, 1"
+    core = f"__mix__({ratio})" if is_split or meets else f"__{unit}__"
+    return f"{'__schedmode__(1) ' * meets}__global__ {core}"
+
+
 class FunctionPrinter:
     """A value with a name or several uses becomes a constant. Others are written in place."""
 
@@ -43,6 +56,9 @@ class FunctionPrinter:
     INCLUDE = '#include "{}"'
     TRAP = ""
     """The statement that stops the kernel."""
+    BLOCK_COUNT = ""
+    SECTIONS: ClassVar[Mapping[Unit, str]] = {}
+    """The line that opens what only one kind of core runs."""
     TAKES_CALLS = True
     """Whether its headers declare the calls of the `ascendc` dialect."""
 
@@ -55,8 +71,7 @@ class FunctionPrinter:
         """The type and name of each parameter of the C++ function."""
         self.context: dict[str, str] = {}
         """The name of each parameter that follows the extents, by what it holds."""
-        core = unit_of(kernel) if chip_of(kernel).family.is_split else "aicore"
-        self.qualifier = f"__{core}__"
+        self.qualifier = _qualifier(kernel)
         self.includes = dict.fromkeys(self.INCLUDES)
         self._turns: dict[NextSlotOp, str] = {}
         self._lines: list[str] = []
@@ -116,21 +131,35 @@ class FunctionPrinter:
     def print(self) -> str:
         self._bind_parameters()
         listed = ", ".join(f"{type} {name}" for type, name in self.parameters)
-        self.line(f'extern "C" __global__ {self.qualifier} void {self.name}({listed})')
+        self.line(f'extern "C" {self.qualifier} void {self.name}({listed})')
         self.line("{")
         with self.indented():
             self.prologue()
-            for op in walk(self.kernel):
-                if isinstance(op, NextSlotOp):
-                    self._turns[op] = self.names.fresh(f"{op.result.name_hint or 'tile'}_slot")
-                    self.line(f"int64_t {self._turns[op]} = 1;")
-            self._block(self.kernel.body.block, ())
+            self.body()
         self.line("}")
         return "\n".join(self._lines)
+
+    def body(self) -> None:
+        self.statements_of(self.kernel.body.block)
+
+    def statements_of(self, block: Block) -> None:
+        """Print the body of the kernel or of a section."""
+        for op in (op for top in block.ops if type(top) is not SectionOp for op in walk(top)):
+            if isinstance(op, NextSlotOp):
+                self._turns[op] = self.names.fresh(f"{op.result.name_hint or 'tile'}_slot")
+                self.line(f"int64_t {self._turns[op]} = 1;")
+        self._block(block, ())
+
+    def section(self, unit: Unit, block: Block) -> None:
+        self.line(self.SECTIONS[unit])
+        with self.indented():
+            self.statements_of(block)
+        self.line("}")
 
     def _bind_parameters(self) -> None:
         """The kernel's arguments in order, and then each run-time extent of each tensor."""
         sizes: list[tuple[str, str]] = []
+        workspaces = workspaces_of(self.kernel)
         for position, argument in enumerate(self.kernel.body.block.args):
             name = self.fresh(argument, f"arg{position}")
             if not is_buffer(argument):
@@ -143,6 +172,10 @@ class FunctionPrinter:
             words = {1: ["len"], 2: ["rows", "cols"]}.get(len(shape)) or [
                 f"dim{i}" for i in range(len(shape))
             ]
+            if argument in workspaces:
+                self.extents[argument] = [Code(self.BLOCK_COUNT)]
+                self.extents[argument] += [integer(extent or 0) for extent in shape[1:]]
+                continue
             self.extents[argument] = []
             for extent, word in zip(shape, words, strict=True):
                 if extent is None:
@@ -163,6 +196,8 @@ class FunctionPrinter:
                 self._loop(op)
             elif isinstance(op, scf.IfOp):
                 self._branch(op)
+            elif isinstance(op, SectionOp):
+                self.section(op.unit, op.body.block)
             elif isinstance(op, CallOp) and self.TAKES_CALLS:
                 for statement in self._call(op):
                     self.line(f"{statement};")

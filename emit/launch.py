@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from math import prod
 from typing import Any
 
+from xdsl.dialects import func
 from xdsl.ir import SSAValue
 
-from tileopt.dialects.kernel import cores_of, target_of, unit_of
+from tileopt.dialects.kernel import (
+    SPLIT,
+    cores_of,
+    given_arguments,
+    target_of,
+    unit_of,
+    workspaces_of,
+)
 from tileopt.dialects.types import buffer_of, dtype_of, is_buffer
 from tileopt.emit.code import INDENT, wrapped
 from tileopt.emit.function import FunctionPrinter
 from tileopt.emit.names import Names
+from tileopt.emit.pto import MIX_SUFFIX, is_built_for_both
 from tileopt.pto_isa.chips import Chip
 from tileopt.pto_isa.dtypes import BF16, F16
 from tileopt.pto_isa.families import A2, A3
-from tileopt.pto_isa.machine import Unit
+from tileopt.pto_isa.machine import Unit, round_up
 
 FORMAT_VERSION = 1
 """It rises when a key goes or changes its meaning. Keys may be added without that."""
@@ -26,7 +36,33 @@ _MEANINGS = {
     "rank": "this device's rank",
     "rank_count": "how many ranks run the kernel",
     "windows": "device pointer to i64[ranks]: where each rank's window is mapped here",
+    "workspace": "device pointer to the workspace, whose contents do not matter",
+    "ffts": "the address of the flags between cores, from rtGetC2cCtrlAddr",
 }
+_POINTERS = ("tensor", "workspace", "windows", "ffts")
+_WORKSPACE_ALIGNMENT = 512
+"""Copies are fastest from multiples of this."""
+
+
+def _workspace_offsets(kernel: func.FuncOp) -> list[int]:
+    """Where each workspace argument starts within the one that the host gives, and then its end."""
+    offsets = [0]
+    for buffer in map(buffer_of, workspaces_of(kernel)):
+        size = buffer.dtype.bytes(cores_of(kernel) * prod(n or 0 for n in buffer.shape[1:]))
+        offsets.append(offsets[-1] + round_up(size, _WORKSPACE_ALIGNMENT))
+    return offsets
+
+
+def _core_type(chip: Chip, kernel: func.FuncOp) -> str:
+    if not chip.family.is_split:
+        return "ai"
+    return "mixed" if SPLIT in kernel.attributes else str(unit_of(kernel))
+
+
+def _pto_arch(kernel: func.FuncOp) -> str:
+    if is_built_for_both(kernel):
+        return "dav-c220"
+    return f"dav-c220-{'cube' if unit_of(kernel) is Unit.CUBE else 'vec'}"
 
 
 def describe(chip: Chip, printers: Sequence[FunctionPrinter]) -> Facts:
@@ -42,10 +78,10 @@ def describe(chip: Chip, printers: Sequence[FunctionPrinter]) -> Facts:
                 "name": printer.kernel.sym_name.data,
                 "target": target_of(printer.kernel),
                 "symbol": printer.name,
-                "launch_symbol": names.fresh(f"{printer.name}_launch"),
-                "core_type": str(unit_of(printer.kernel)) if chip.family.is_split else "ai",
+                "launch_symbol": names.fresh(f"{printer.name.removesuffix(MIX_SUFFIX)}_launch"),
+                "core_type": _core_type(chip, printer.kernel),
                 "blocks": cores_of(printer.kernel),
-                "workspace_bytes": 0,
+                "workspace_bytes": _workspace_offsets(printer.kernel)[-1],
                 "arguments": list(_arguments(printer)),
             }
             for printer in printers
@@ -62,9 +98,9 @@ def _build(chip: Chip, printers: Sequence[FunctionPrinter]) -> str | None:
     # A PTO kernel does not say which kind of core it is for, so the command does.
     core = f"--npu-arch={arch}"
     if chip.family in (A2, A3):
-        if len(units := {unit_of(printer.kernel) for printer in printers}) > 1:
+        if len(arches := {_pto_arch(printer.kernel) for printer in printers}) > 1:
             return None
-        core = f"--cce-aicore-arch=dav-c220-{'cube' if Unit.CUBE in units else 'vec'}"
+        core = f"--cce-aicore-arch={arches.pop()}"
     flags = f"-xcce {core} -O2 -std=c++17 -I$PTO_LIB_PATH/include"
     return f"bisheng -shared -fPIC {flags} {stem}.cpp -o lib{stem}.so"
 
@@ -72,20 +108,22 @@ def _build(chip: Chip, printers: Sequence[FunctionPrinter]) -> str | None:
 def _arguments(printer: FunctionPrinter) -> Iterator[Facts]:
     """The parameters of the launch function: the stream, and then those of the kernel."""
     names = [name for _, name in printer.parameters]
-    stream = Names(frozenset([printer.name, *names])).fresh("stream")
-    yield {"name": stream, "kind": "stream", "c_type": "void*"}
-    values = printer.kernel.body.block.args
+    fresh = Names(frozenset([printer.name, *names])).fresh
+    yield {"name": fresh("stream"), "kind": "stream", "c_type": "void*"}
+    values = given_arguments(printer.kernel)
     for value, (type, name) in zip(values, printer.parameters, strict=False):
         yield {"name": name} | (
             _tensor(printer, value) if is_buffer(value) else _scalar(value, type)
         )
+    if workspaces_of(printer.kernel):
+        yield {"name": fresh("workspace"), "kind": "workspace", "c_type": "void*"}
     for value, name in zip(values, names, strict=False):
         for axis, size in enumerate(_shape(printer, value) or ()):
             if isinstance(size, str):
                 of = {"tensor": name, "axis": axis}
                 yield {"name": size, "kind": "extent", "c_type": "int64_t"} | of
     for kind, name in printer.context.items():
-        yield {"name": name, "kind": kind, "c_type": "void*" if kind == "windows" else "int64_t"}
+        yield {"name": name, "kind": kind, "c_type": "void*" if kind in _POINTERS else "int64_t"}
 
 
 def _shape(printer: FunctionPrinter, tensor: SSAValue) -> list[int | str] | None:
@@ -154,9 +192,14 @@ def launch_function(kernel: Facts, printer: FunctionPrinter) -> str:
     names = Names(frozenset([printer.name, *(a["name"] for a in kernel["arguments"])]))
     body: list[str] = []
     passed: list[str] = []
-    for argument, (type, name) in zip(arguments, printer.parameters, strict=True):
-        if argument["kind"] in ("tensor", "windows"):
-            pointer = type.replace("GM_ADDR", "uint8_t*").removeprefix("__gm__ ")
+    offsets = _workspace_offsets(printer.kernel)[:-1]
+    sources = [(a, n) for a in arguments for n in (offsets if a["kind"] == "workspace" else [0])]
+    for (argument, offset), (type, name) in zip(sources, printer.parameters, strict=True):
+        pointer = type.replace("GM_ADDR", "uint8_t*").removeprefix("__gm__ ")
+        if argument["kind"] == "workspace":
+            start = f"(void*)((char*){argument['name']} + {offset})" if offset else argument["name"]
+            passed.append(f"static_cast<{pointer}>({start})")
+        elif argument["kind"] in _POINTERS:
             passed.append(f"static_cast<{pointer}>({name})")
         elif argument["c_type"] != type:
             passed.append(value := names.fresh(f"{name}_value"))

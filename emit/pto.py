@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from xdsl.dialects import func, memref
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from tileopt.dialects.diagnostics import CompileError, ValueMap
-from tileopt.dialects.kernel import address_of, walk
+from tileopt.dialects.kernel import SPLIT, address_of, unit_of, walk
+from tileopt.dialects.mixed import joins_blocks
+from tileopt.dialects.pto.crossing import CrossFlagOp
 from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.dialects.pto.sync import BarrierOp, FlagOp
 from tileopt.dialects.pto.types import Tile, tile_of
@@ -20,8 +22,9 @@ from tileopt.dialects.types import buffer_of, constant_of, dtype_of
 from tileopt.emit import pto_comm
 from tileopt.emit.code import Code, binary, call, integer
 from tileopt.emit.function import FunctionPrinter
-from tileopt.pto_isa.machine import Memory
+from tileopt.pto_isa.machine import Memory, Unit
 
+MIX_SUFFIX = "_mix_aiv"
 _PADS = ("Null", "Zero", "Max", "Min")
 _COMPACT = ("Null", "Normal", "RowPlusOne")
 
@@ -40,17 +43,31 @@ def tile_type(tile: Tile) -> str:
     return f"Tile<{', '.join(map(str, parts))}>"
 
 
+def is_built_for_both(kernel: func.FuncOp) -> bool:
+    """Cube cores that meet need a mixed build too, in which the vector cores do nothing."""
+    meets = unit_of(kernel) is Unit.CUBE and any(map(joins_blocks, walk(kernel)))
+    return meets or SPLIT in kernel.attributes
+
+
 class PtoPrinter(FunctionPrinter):
     """A flat buffer on chip is its address, and one in GM is a pointer."""
 
     INCLUDES = ("cstdint", "pto/pto-inst.hpp")
     INCLUDE = "#include <{}>"
     TRAP = "__builtin_trap();"
+    BLOCK_COUNT = "int64_t(get_block_num())"
+    SECTIONS: ClassVar[Mapping[Unit, str]] = {
+        Unit.CUBE: "#if defined(__DAV_CUBE__)",
+        Unit.VECTOR: "#if defined(__DAV_VEC__)",
+    }
     TAKES_CALLS = False
 
     def __init__(self, kernel: func.FuncOp, name: str):
-        super().__init__(kernel, name)
-        self.qualifier = "AICORE"
+        self._crosses = any(isinstance(op, CrossFlagOp) for op in walk(kernel))
+        # Vector cores can meet only in a kernel whose name and metadata tell the runtime so.
+        self._needs_metadata = self._crosses and not is_built_for_both(kernel)
+        super().__init__(kernel, name + MIX_SUFFIX * self._needs_metadata)
+        self.qualifier = "__global__ AICORE"
         self.aliases: dict[Tile, str] = {}
         self.addresses = ValueMap[int | Code]("is not a placed buffer on chip")
 
@@ -59,7 +76,30 @@ class PtoPrinter(FunctionPrinter):
 
     def context_parameters(self) -> Mapping[str, str]:
         uses_ranks = any(isinstance(op, pto_comm.USES_RANKS) for op in walk(self.kernel))
-        return pto_comm.RANK_PARAMETERS if uses_ranks else {}
+        flags = {"ffts": "__gm__ uint64_t*"} if self._crosses else {}
+        return {**(pto_comm.RANK_PARAMETERS if uses_ranks else {}), **flags}
+
+    def print(self) -> str:
+        if self._needs_metadata:
+            self.line(f"PTO_SYNCALL_AIV_KERNEL_META({self.name});")
+        return super().print()
+
+    def body(self) -> None:
+        if self._crosses:
+            self.line(f"set_ffts_base_addr((uint64_t){self.context['ffts']});")
+        if is_built_for_both(self.kernel) and SPLIT not in self.kernel.attributes:
+            self.section(Unit.CUBE, self.kernel.body.block)
+        else:
+            super().body()
+
+    def section(self, unit: Unit, block: Block) -> None:
+        """The file is compiled once for each kind of core."""
+        self.line(self.SECTIONS[unit])
+        self.line("{")
+        with self.indented():
+            self.statements_of(block)
+        self.line("}")
+        self.line("#endif")
 
     def prologue(self) -> None:
         self.line("using namespace pto;")
@@ -176,7 +216,17 @@ def _barrier(p: PtoPrinter, op: BarrierOp) -> None:
 
 def _core_query(p: PtoPrinter, op: CoreQueryOp) -> None:
     # The CPU back end gives these as unsigned.
-    p.define(op.result, Code(f"int64_t(get_block_{'num' if op.COUNTS else 'idx'}())"))
+    name = "block_num" if op.COUNTS else "subblockid" if op.WITHIN_BLOCK else "block_idx"
+    p.define(op.result, Code(f"int64_t(get_{name}())"))
+
+
+def _cross_flag(p: PtoPrinter, op: CrossFlagOp) -> None:
+    flag = op.crossing()
+    number = p.code[flag.id] if isinstance(flag.id, SSAValue) else flag.id
+    if flag.sets:
+        p.line(f"ffts_cross_core_sync({op.pipe.data}, getFFTSMsg({flag.mode}, {number}));")
+    else:
+        p.line(f"wait_flag_dev({number});")
 
 
 PRINTERS: dict[type, Callable[[PtoPrinter, Any], None]] = {
@@ -190,5 +240,6 @@ PRINTERS: dict[type, Callable[[PtoPrinter, Any], None]] = {
     InstructionOp: _instruction,
     FlagOp: _flag,
     BarrierOp: _barrier,
+    CrossFlagOp: _cross_flag,
     **pto_comm.PRINTERS,
 }

@@ -36,6 +36,7 @@ class CheckFlags(KernelPass):
     """Refuse a hand-written wait that nothing sets, or a set that nothing waits for."""
 
     name = "check-flags"
+    ONLY_CHECKS = True
 
     def run(self, kernel: func.FuncOp) -> None:
         if SYNCHRONIZED in kernel.attributes or not (uses := _uses(kernel)):

@@ -16,6 +16,7 @@ class CheckTiles(KernelPass):
     """Refuse an access that is certainly out of bounds, or a read of a tile that nothing wrote."""
 
     name = "check-tiles"
+    ONLY_CHECKS = True
 
     def run(self, kernel: func.FuncOp) -> None:
         if has_tile_form(kernel):

@@ -15,7 +15,7 @@ from tileopt.dialects.ascendc.c_api.system import (
     AscGetBlockNumOp,
     AscGetPhyBufAddrOp,
 )
-from tileopt.dialects.ascendc.pipe import TPipeOp
+from tileopt.dialects.ascendc.pipe import GetBlockIdxOp, TPipeOp
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.kernel import (
@@ -27,7 +27,7 @@ from tileopt.dialects.kernel import (
     unit_of,
     walk,
 )
-from tileopt.dialects.tile import CoreQueryOp
+from tileopt.dialects.tile import CoreQueryOp, SubCoreIdOp
 from tileopt.passes.builder import erase, replace_op
 from tileopt.passes.c_api import (
     copies,
@@ -39,6 +39,7 @@ from tileopt.passes.c_api import (
 )
 from tileopt.passes.c_api.mask_register import drop_redundant_sets
 from tileopt.passes.c_api.rewriting import Rewrite, Rewriting
+from tileopt.passes.crossings import is_paired
 from tileopt.passes.kernel_pass import KernelPass, tidy
 from tileopt.pto_isa.machine import Unit
 
@@ -69,7 +70,11 @@ class ConvertToCApi(KernelPass):
         if pipes := [op for op in ops if isinstance(op, TPipeOp)]:
             raise CompileError(pipes[0], "a kernel that has a TPipe cannot go to the C API")
         for op in ops:
-            if isinstance(op, CoreQueryOp):
+            if isinstance(op, GetBlockIdxOp) and is_paired(kernel):
+                b.at(op)
+                block, sub = map(b.symbols.of, map(b.result, (AscGetBlockIdxOp(), SubCoreIdOp())))
+                op.result.replace_all_uses_with(b.value(2 * block + sub))
+            elif isinstance(op, CoreQueryOp) and not op.WITHIN_BLOCK:
                 replace_op(op, AscGetBlockNumOp() if op.COUNTS else AscGetBlockIdxOp())
             elif isinstance(op, AscGetPhyBufAddrOp):
                 # Placement and synchronisation know an address as that of a pinned allocation.

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation
 
 from tileopt.dialects.ascendc.pipe import AllocEventIdOp, QueueCallOp
+from tileopt.dialects.crossing import crossing_of
 from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.effects import Barrier, BorrowsFlags, Orders, Reserves
 from tileopt.dialects.kernel import SYNCHRONIZED, chip_of, target_of, unit_of, walk
@@ -20,6 +21,7 @@ from tileopt.passes.analysis.footprints import Footprints
 from tileopt.passes.analysis.liveness import require_traceable_buffers
 from tileopt.passes.borrowed_ids import avoid_borrowed_ids
 from tileopt.passes.kernel_pass import KernelPass
+from tileopt.passes.sections import written_tensors
 from tileopt.passes.targets import TARGETS, Target
 from tileopt.pto_isa.machine import EVENTS, Event, event_name
 
@@ -38,7 +40,8 @@ class InsertSync(KernelPass):
         require_traceable_buffers(kernel)
         avoid_borrowed_ids(kernel)
         target = TARGETS[name]
-        steps = Footprints().steps(kernel.body.block)
+        shared = written_tensors(kernel) if any(map(crossing_of, walk(kernel))) else ()
+        steps = Footprints(shared).steps(kernel.body.block)
         plan(steps, EVENTS[unit_of(kernel)])
         last_after: dict[Operation, Operation] = {}
         for step, side, ordering in schedule(steps, _free_ids(kernel, target)):

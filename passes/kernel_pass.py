@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cache
+from typing import ClassVar
 
 from xdsl.context import Context
 from xdsl.dialects import arith, func, memref, scf
@@ -13,19 +14,31 @@ from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
 from tileopt.dialects.effects import is_view
-from tileopt.dialects.kernel import RESERVED, kernels, target_of, walk
+from tileopt.dialects.kernel import RESERVED, kernels, sections_of, target_of, walk
 from tileopt.dialects.pto.comm_spec import CommOp
 from tileopt.dialects.tile import ComputeOp, CopyOp, CoreQueryOp, NextSlotOp
 from tileopt.dialects.types import constant_of, operands_of
 from tileopt.passes.builder import erase
+from tileopt.passes.sections import run_on_sections
 
 
 @dataclass(frozen=True)
 class KernelPass(ModulePass):
-    """Runs on each function marked `tile.kernel`, and leaves everything else alone."""
+    """Runs on each function marked `tile.kernel`, and leaves everything else alone.
+
+    It sees each section of a split kernel as a kernel for one kind of core.
+    """
+
+    ONLY_CHECKS: ClassVar[bool] = False
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for kernel in kernels(op):
+            self.run_on(kernel)
+
+    def run_on(self, kernel: func.FuncOp) -> None:
+        if sections_of(kernel):
+            run_on_sections(kernel, self.run, keep=not self.ONLY_CHECKS)
+        else:
             self.run(kernel)
 
     def run(self, kernel: func.FuncOp) -> None:

@@ -14,6 +14,7 @@ from tileopt.dialects.pto.files import adopt, has_tile_ops, is_normal, uses_pto
 from tileopt.dialects.pto.scratch import uses_scratch
 from tileopt.dialects.pto.sync import BarrierOp, pipe_named
 from tileopt.dialects.verify import verify_kernel
+from tileopt.passes.crossings import lower_crossings
 from tileopt.passes.kernel_pass import KernelPass, tidy
 from tileopt.passes.pto.normalize_control import (
     inline_calls,
@@ -50,6 +51,7 @@ class NormalizePto(KernelPass):
             tidy(kernel)
             # An instruction's rules about layouts can be checked only now.
             verify_kernel(kernel)
+        lower_crossings(kernel, "pto")
         _guard_library_scratch(kernel)
         _end_with_barrier(kernel)
 

@@ -9,7 +9,9 @@ from xdsl.ir import Operation
 
 from tileopt.dialects.ascendc import CALLS
 from tileopt.dialects.ascendc.sync import ALL_PIPES
+from tileopt.dialects.crossing import Crossing
 from tileopt.dialects.effects import Barrier, Ordering, Set
+from tileopt.dialects.pto.crossing import SyncSetOp, SyncWaitOp
 from tileopt.dialects.pto.sync import BarrierOp, SetFlagOp, WaitFlagOp
 from tileopt.pto_isa.machine import (
     EVENTS,
@@ -70,3 +72,12 @@ TARGETS = {
     "c-api": Target(_spell_c_api, {}),
     "pto": Target(_spell_pto, {Unit.VECTOR: _PTO_INTERNAL}),
 }
+
+
+def spell_crossing(target: str, flag: Crossing) -> Operation:
+    """The op for a flag between cores. The C API's calls are made from AscendC's."""
+    if target == "pto":
+        return (SyncSetOp if flag.sets else SyncWaitOp).of(flag)
+    if flag.sets:
+        return CALLS["cross_core_set_flag"].of(id=flag.id, mode=flag.mode, pipe=str(flag.pipe))
+    return CALLS["cross_core_wait_flag"].of(id=flag.id, mode=flag.mode)

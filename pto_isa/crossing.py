@@ -29,3 +29,13 @@ class Reach(IntEnum):
     """The two vector cores of a block."""
     BLOCK = 2
     """A cube core releases both its vector cores, and the two together release it."""
+
+
+class Meeting(IntEnum):
+    """The ids with which the vendor's libraries make all cores meet."""
+
+    CUBES = 11
+    ARRIVED = 12
+    """The vector cores tell their cube core."""
+    RELEASED = 13
+    VECTORS = 14

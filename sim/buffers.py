@@ -10,6 +10,7 @@ import numpy as np
 from xdsl.dialects import memref
 from xdsl.ir import SSAValue
 
+from tileopt.dialects.ascendc.pipe import GetBlockIdxOp
 from tileopt.dialects.diagnostics import name_of
 from tileopt.dialects.kernel import address_of
 from tileopt.dialects.tile import CoreQueryOp, NextSlotOp, ReinterpretOp, RequireOp, WindowOp
@@ -165,6 +166,8 @@ def _require(op: RequireOp) -> Action:
 
 def _core_query(op: CoreQueryOp) -> Action:
     def run(core: Core) -> int:
+        if type(op) is GetBlockIdxOp:
+            return core.block * core.launch.units.count(core.unit) + core.sub
         return core.launch.cores if op.COUNTS else core.sub if op.WITHIN_BLOCK else core.block
 
     return run

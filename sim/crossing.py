@@ -16,6 +16,7 @@ from xdsl.ir import Operation, SSAValue
 from tileopt.dialects.crossing import Crossing, crossing_of
 from tileopt.dialects.kernel import sections_of, walk
 from tileopt.dialects.mixed import crowding
+from tileopt.dialects.pto.crossing import CrossFlagOp
 from tileopt.dialects.tile import SyncAllOp
 from tileopt.pto_isa.crossing import FREE_IDS, IDS, MAX_PENDING, Reach
 from tileopt.pto_isa.machine import Pipe, Unit
@@ -199,4 +200,7 @@ def action_of(op: Operation) -> Action | None:
     return None if (flag := crossing_of(op)) is None else flag_action(op, flag)
 
 
-ACTIONS: dict[type, Callable[[Any], Action]] = {SyncAllOp: _sync_all}
+ACTIONS: dict[type, Callable[[Any], Action]] = {
+    SyncAllOp: _sync_all,
+    CrossFlagOp: lambda op: flag_action(op, op.crossing()),
+}

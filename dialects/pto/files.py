@@ -21,7 +21,14 @@ from tileopt.dialects.pto.buffers import SourceOp
 from tileopt.dialects.pto.control import BlockIndexOp
 from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.dialects.pto.types import PointerType
-from tileopt.dialects.tile import CoreIdOp, CoreQueryOp, ReinterpretOp, RequireOp, WindowOp
+from tileopt.dialects.tile import (
+    CoreIdOp,
+    CoreQueryOp,
+    ReinterpretOp,
+    RequireOp,
+    WindowOp,
+    cores,
+)
 from tileopt.dialects.types import constant_of
 from tileopt.pto_isa.families import A2, A3
 
@@ -36,7 +43,7 @@ _LEFT_OUT = {
         aic_initialize_pipe aiv_initialize_pipe initialize_l2g2l_pipe initialize_l2l_pipe
         import_reserved_buffer declare_tile tpush tpop tfree tpush_to_aic tpush_to_aiv
         tpop_from_aic tpop_from_aiv tfree_from_aic tfree_from_aiv""",
-    "it orders cube and vector cores, and a kernel runs on one kind": "sync.set sync.wait set_ffts",
+    "the launch function sets the address of the flags between cores": "set_ffts",
     "A2 and A3 lack it": """
         tgemv.mx tgemv.mx.acc tgemv.mx.bias tmatmul.mx tmatmul.mx.acc tmatmul.mx.bias
         get_buf rls_buf""",
@@ -71,7 +78,7 @@ def uses_pto(root: Operation) -> bool:
 
 def has_tile_ops(kernel: func.FuncOp) -> bool:
     """Whether the kernel holds ops of the tile dialect that a lowered kernel cannot."""
-    kept = (CoreQueryOp, ReinterpretOp, RequireOp, WindowOp)
+    kept = (CoreQueryOp, ReinterpretOp, RequireOp, WindowOp, *cores.OPS)
     return any(op.name.startswith("tile.") and not isinstance(op, kept) for op in walk(kernel))
 
 

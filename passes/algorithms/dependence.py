@@ -23,6 +23,8 @@ class Touch(NamedTuple):
     """Pipes whose work, from before the step that holds this access, is complete before it."""
     after: frozenset[Pipe] = frozenset()
     """Pipes whose work, from after the step that holds this access, waits for it."""
+    observes: bool = False
+    """It only has to follow the accesses of the other pipes, and nothing has to follow it."""
 
 
 class Earlier(NamedTuple):
@@ -47,6 +49,8 @@ class History:
         self._storages: dict[Hashable, tuple[list[float], list[dict[Earlier, int]]]] = {}
 
     def record(self, touch: Touch, step: int) -> None:
+        if touch.observes:
+            return
         starts, ranges = self._storages.setdefault(touch.storage, ([float("-inf")], [{}]))
         for edge in (touch.start, touch.end):
             at = bisect_right(starts, edge)
@@ -67,7 +71,9 @@ class History:
         ]:
             for kind, step in latest.items():
                 in_order = kind.pipe is touch.pipe and (
-                    touch.pipe is Pipe.S or (kind.self_ordered and touch.self_ordered)
+                    touch.pipe is Pipe.S
+                    or touch.observes
+                    or (kind.self_ordered and touch.self_ordered)
                 )
                 apart = kind.disjoint_buffer is not None and kind.disjoint_buffer == touch.buffer
                 if (kind.writes or touch.writes) and not in_order and not apart:

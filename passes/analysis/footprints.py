@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 
 from xdsl.dialects import memref, scf
 from xdsl.ir import Block, Operation, SSAValue
 
+from tileopt.dialects.crossing import crossing_of
 from tileopt.dialects.diagnostics import CompileError, name_of
 from tileopt.dialects.effects import Access, Borrows, IsView, Mode, Orders, Set, accesses, is_view
 from tileopt.dialects.kernel import address_of, ancestors
@@ -39,7 +40,9 @@ class _Origin:
 
 
 class Footprints:
-    def __init__(self) -> None:
+    def __init__(self, shared: Iterable[SSAValue] = ()) -> None:
+        """A flag for other cores lands only after the accesses to the `shared` tensors."""
+        self._shared = list(shared)
         self._symbols = Symbols(linear=True)
         self._boxes: list[tuple[SSAValue, _Box]] = []
         self._rotating: list[SSAValue] = []
@@ -50,6 +53,8 @@ class Footprints:
     def _step(self, op: Operation) -> Step:
         first, first_rotating = len(self._boxes), len(self._rotating)
         touches = [t for a in accesses(op, self._symbols.upper_bound) for t in self._touches(op, a)]
+        if (flag := crossing_of(op)) is not None and flag.pipe is not None:
+            touches += [Touch(flag.pipe, t, -inf, inf, True, observes=True) for t in self._shared]
         orderings = [
             replace(o, releases=_origin(op, o.releases).storage)
             if isinstance(o, Set) and o.releases

@@ -8,10 +8,13 @@ from dataclasses import dataclass
 
 from xdsl.ir import SSAValue
 
-from tileopt.dialects.tile import CopyOp
-from tileopt.dialects.types import buffer_of
+from tileopt.dialects.ascendc.pipe import GetBlockIdxOp
+from tileopt.dialects.kernel import workspaces_of
+from tileopt.dialects.tile import CopyOp, CoreIdOp
+from tileopt.dialects.types import buffer_of, is_value
 from tileopt.passes.algorithms.expr import (
     Condition,
+    Expr,
     Index,
     all_of,
     assume,
@@ -22,6 +25,7 @@ from tileopt.passes.algorithms.expr import (
 )
 from tileopt.passes.analysis.windows import Window, fit_rank
 from tileopt.passes.ascendc.lowering import Lowering
+from tileopt.passes.crossings import is_paired
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ def clip(
         clamp(limit - at, first, size)
         for limit, at, first, size in zip(window.shape, offsets, skip, shape, strict=True)
     ]
+    if shape[:1] == (1,) and _is_own_part(b, window, offsets[0]):
+        stops[0] = 1
     words = (
         (*("count" for _ in shape), "rows", "cols")[-len(shape) :] if len(shape) > 1 else ["count"]
     )
@@ -59,6 +65,17 @@ def clip(
     starts = [at + first for at, first in zip(offsets, skip, strict=True)]
     is_whole = all_of(*map(equal, sizes, shape))
     return Clipped(window.part(offsets, shape), window.part(starts, sizes), tuple(skip), is_whole)
+
+
+def _is_own_part(b: Lowering, window: Window, at: Index) -> bool:
+    """Whether `at` is this block's index on the first axis of a workspace, and so within it."""
+    if window.root not in workspaces_of(b.kernel) or window != b.window(window.root):
+        return False
+    owners = (
+        [atom.key.owner for atom in at.terms if is_value(atom.key)] if isinstance(at, Expr) else []
+    )
+    kinds = CoreIdOp if is_paired(b.kernel) else (CoreIdOp, GetBlockIdxOp)
+    return any(isinstance(op, kinds) and at == b.symbols.of(op.result) for op in owners)
 
 
 def gm_offsets(b: Lowering, op: CopyOp) -> list[Index]:

@@ -12,12 +12,13 @@ from xdsl.ir import Operation, SSAValue
 from tileopt.dialects.diagnostics import CompileError, name_of
 from tileopt.dialects.effects import is_view, root_of, roots_of
 from tileopt.dialects.kernel import LEGAL, TARGET, chip_of, walk
-from tileopt.dialects.tile import CopyOp
+from tileopt.dialects.tile import CopyOp, CoreIdOp
 from tileopt.dialects.types import Buffer, buffer_of, is_buffer, operands_of
 from tileopt.passes.algorithms.expr import divides
 from tileopt.passes.ascendc.lowering import Lowering
 from tileopt.passes.ascendc.moves import move
 from tileopt.passes.builder import erase
+from tileopt.passes.crossings import TILE_FLAGS, is_paired, lower_crossings
 from tileopt.passes.kernel_pass import tidy
 from tileopt.pto_isa.fractals import square
 from tileopt.pto_isa.machine import Memory
@@ -36,7 +37,8 @@ def convert(
     kernel, ops = b.kernel, walk(b.kernel)
     if LEGAL not in kernel.attributes:
         raise CompileError(kernel, "run --legalize-tiles before converting to a target")
-    overread = _overread(b, ops)
+    # On a pair, AscendC's index is that of the core, and not that of its block.
+    overread, paired = _overread(b, ops), is_paired(kernel)
     for op in ops:
         b.at(op)
         if isinstance(op, memref.AllocOp):
@@ -45,6 +47,8 @@ def convert(
             flat = Buffer(buffer.memory, buffer.dtype, (buffer.elements + spare,))
             b.flat[op.memref] = b.alloc(flat, op.memref.name_hint)
             b.created[-1].attributes |= op.attributes
+        elif isinstance(op, TILE_FLAGS) or (isinstance(op, CoreIdOp) and paired):
+            continue
         elif (lower := lowering_of(op) or _SHARED.get(type(op))) is not None:
             if unseen := [root for root in roots_of(op) if root not in b.used]:
                 _refuse_oversized(b, unseen)
@@ -53,6 +57,7 @@ def convert(
             erase(op)
         elif not is_view(op):
             _keep(b, op)
+    lower_crossings(kernel, target)
     tidy(kernel)
     del kernel.attributes[LEGAL]
     kernel.attributes[TARGET] = StringAttr(target)

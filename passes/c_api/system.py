@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from tileopt.dialects.ascendc.c_api.system import CROSS_CALLS
 from tileopt.passes.c_api.rewriting import Rewrite
+from tileopt.pto_isa.crossing import Reach
 from tileopt.pto_isa.machine import EVENT_BY_NAME
 
 
@@ -16,4 +18,8 @@ REWRITES: dict[str, Rewrite] = {
     "set_flag": _flag("asc_sync_notify"),
     "wait_flag": _flag("asc_sync_wait"),
     "pipe_barrier": lambda b, a: b.call("asc_sync_pipe", pipe=a.pipe),
+    "cross_core_set_flag": lambda b, a: b.call(
+        f"{CROSS_CALLS[Reach(a.mode)]}_arrive", pipe=a.pipe, id=a.id
+    ),
+    "cross_core_wait_flag": lambda b, a: b.call(f"{CROSS_CALLS[Reach(a.mode)]}_wait", id=a.id),
 }

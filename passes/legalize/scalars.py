@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from xdsl.dialects import func, memref
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
-from tileopt.dialects.effects import Mode, accesses, root_of
-from tileopt.dialects.kernel import unit_of, walk
+from tileopt.dialects.effects import root_of
+from tileopt.dialects.kernel import unit_of
 from tileopt.dialects.tile import CopyOp
 from tileopt.dialects.types import buffer_of, constant_of
 from tileopt.passes.algorithms.expr import all_of, at_most, less
 from tileopt.passes.legalize.tiles import Rule, TileBuilder
+from tileopt.passes.sections import written_tensors
 from tileopt.pto_isa.machine import Memory, Unit
 
 
@@ -29,12 +30,7 @@ def bypass_scalar_cache(kernel: func.FuncOp) -> Rule:
     The scalar unit's cache is coherent with neither copies nor other cores, and it writes back
     whole lines. A copy moves exactly one element.
     """
-    written: set[SSAValue] = {
-        root_of(access.buffer)
-        for op in walk(kernel)
-        for access in accesses(op)
-        if Mode.WRITE in access.mode
-    }
+    written = written_tensors(kernel)
     unit = unit_of(kernel)
 
     def rule(b: TileBuilder, op: Operation) -> bool:

@@ -7,7 +7,12 @@ from tileopt.sim import ascendc, buffers, c_api, crossing, tile
 
 
 def test_every_form_of_every_instruction_has_semantics():
-    forms = [(op.instruction.name, f.name) for op in CALLS.values() for f in op.instruction.forms]
+    forms = [
+        (op.instruction.name, f.name)
+        for op in CALLS.values()
+        for f in op.instruction.forms
+        if not f.crosses
+    ]
     keys = [{name, f"{name}.{form}"} for name, form in forms]
     assert [key for key in keys if key.isdisjoint(ascendc.SEMANTICS | c_api.SEMANTICS)] == []
     assert (ascendc.SEMANTICS | c_api.SEMANTICS).keys() <= set().union(*keys)

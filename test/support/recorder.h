@@ -15,6 +15,12 @@
 #define __vector__
 #define __cube__
 #define __aicore__
+#define __mix__(cubes, vectors)
+#define __schedmode__(mode)
+#define ASCEND_IS_AIC (record::core.is_cube)
+#define ASCEND_IS_AIV (!record::core.is_cube)
+#define ASC_IS_AIC ASCEND_IS_AIC
+#define ASC_IS_AIV ASCEND_IS_AIV
 #define __gm__
 #define __ubuf__
 #define __cbuf__
@@ -49,7 +55,7 @@ using Words = std::vector<int64_t>;
 
 // What one core has handed out. An address is its memory's number << 40, plus the byte.
 struct Core {
-    int64_t index, count;
+    int64_t index, count, is_cube, sub, subs;
     std::deque<uint64_t> loads;
     std::map<int64_t, int64_t> tops, ids;
 };
@@ -112,6 +118,7 @@ enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5,
 inline uint64_t asc_get_phy_buf_addr(uint64_t offset) { return offset; }
 inline int64_t asc_get_block_idx() { return record::core.index; }
 inline int64_t asc_get_block_num() { return record::core.count; }
+inline int64_t asc_get_sub_block_id() { return record::core.sub; }
 inline void trap() { std::abort(); }
 
 namespace AscendC {
@@ -151,6 +158,7 @@ template <TPosition, int> struct TQue {
 };
 
 struct TPipe {
+    TPipe() {}
     static int64_t take(TPosition position, int64_t bytes)
     {
         return (int64_t(position) << 40) + (record::core.tops[int64_t(position)] += bytes) - bytes;
@@ -163,7 +171,9 @@ struct TPipe {
     template <auto event> int64_t AllocEventID() { return record::core.ids[event]++; }
 };
 
-inline int64_t GetBlockIdx() { return record::core.index; }
+inline int64_t GetBlockIdx() { return record::core.index * record::core.subs + record::core.sub; }
+inline int64_t GetSubBlockIdx() { return record::core.sub; }
+inline int64_t GetTaskRatio() { return record::core.subs; }
 inline int64_t GetBlockNum() { return record::core.count; }
 inline void Trap() { std::abort(); }
 }  // namespace AscendC

@@ -18,7 +18,8 @@ from tileopt.dialects.ascendc import CALLS
 from tileopt.dialects.ascendc.c_api.forms import HEADER, QUALIFIERS
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.instruction import Choice
-from tileopt.dialects.kernel import SOC, cores_of, unit_of
+from tileopt.dialects.kernel import SOC, SPLIT, cores_of, unit_of, workspaces_of
+from tileopt.dialects.pto.crossing import SyncSetOp, SyncWaitOp
 from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.dialects.pto.sync import BarrierOp, FlagOp
 from tileopt.dialects.pto.views import MAX_AXES
@@ -26,8 +27,9 @@ from tileopt.dialects.types import buffer_of, dtype_of, is_buffer
 from tileopt.emit.code import helpers_for
 from tileopt.emit.file import printers_for, to_cpp
 from tileopt.emit.scalars import typed_literal
+from tileopt.pto_isa.crossing import BLOCK_CORES
 from tileopt.pto_isa.dtypes import BY_NAME, DType
-from tileopt.pto_isa.machine import PIPE_PRESET_FLAGS, Memory, event_name
+from tileopt.pto_isa.machine import PIPE_PRESET_FLAGS, Memory, Unit, event_name
 from tileopt.sim.memory import Span, Tensor
 from tileopt.sim.pto.tiles import TileValue
 from tileopt.sim.run import Simulator
@@ -109,7 +111,7 @@ def header(forms=FORMS):
 
 def _pto_header(text):
     """Declares the instructions and enumerators that `text` names."""
-    calls = re.findall(r"(?m)^ +(T[A-Z\d_]+|\w+_flag|pipe_barrier)\(", text)
+    calls = re.findall(r"(?m)^ +(T[A-Z\d_]+|\w+_flag|\w+_flag_dev|ffts_\w+|pipe_barrier)\(", text)
     enumerators = re.findall(r"\b(?!TileType)[A-Z]\w+::\w+|\bPIPE_\w+", text)
     lines = [
         *(_function(name, []) for name in calls if name not in ("TASSIGN", "TRESHAPE")),
@@ -201,6 +203,10 @@ def _expected(op, values):
     if isinstance(op, FlagOp):
         pipes = (_id(pipe.data) for pipe in (op.src_pipe, op.dst_pipe))
         return [op.name.removeprefix("pto."), *pipes, op.flag[1]]
+    if isinstance(op, SyncSetOp):
+        return ["ffts_cross_core_sync", _id(op.pipe.data), op.crossing().mode, values["id"]]
+    if isinstance(op, SyncWaitOp):
+        return ["wait_flag_dev", values["id"]]
     if isinstance(op, BarrierOp):
         return ["pipe_barrier", _id(op.pipe.data)]
     if isinstance(op, CallOp):
@@ -225,12 +231,20 @@ def _launches(printer, arguments, trace):
             given.append(str(typed_literal(value, dtype)).replace("tile::", "given::"))
         else:
             given.append(str(int(value)))
-    presets = PIPE_PRESET_FLAGS[unit_of(kernel)].items()
-    ids = ", ".join(f"{{{_id(event_name(event))}, {count}}}" for event, count in presets)
-    for core in range(cores := cores_of(kernel)):
+    for parameter in workspaces_of(kernel):
+        type, _ = printer.parameters[parameter.index]
+        given.append(f"({type}){len(_MEMORIES) + parameter.index << 40}")
+    sizes += ["nullptr"] * ("ffts" in printer.context)
+    units = BLOCK_CORES if SPLIT in kernel.attributes else (unit_of(kernel),)
+    for core in range((blocks := cores_of(kernel)) * len(units)):
+        block, place = divmod(core, len(units))
+        unit = units[place]
+        who = [block, blocks, int(unit is Unit.CUBE), units[:place].count(unit), units.count(unit)]
+        presets = PIPE_PRESET_FLAGS[unit].items()
+        ids = ", ".join(f"{{{_id(event_name(event))}, {count}}}" for event, count in presets)
         loaded = (v["value"] for c, op, v in trace if c == core and isinstance(op, memref.LoadOp))
         loads = ", ".join(f"{int.from_bytes(value.tobytes(), 'little')}u" for value in loaded)
-        yield f"record::core = {{{core}, {cores}, {{{loads}}}, {{}}, {{{ids}}}}};"
+        yield f"record::core = {{{', '.join(map(str, who))}, {{{loads}}}, {{}}, {{{ids}}}}};"
         yield f"{printer.name}({', '.join(given + sizes)});"
 
 
@@ -243,6 +257,7 @@ def assert_same_calls(runs, target, folder):
         kernel = program.select(module, source, None)
         traces.append([])
         Simulator(kernel).run(arguments, trace=traces[-1])
+        traces[-1].sort(key=lambda entry: entry[0])
         kernel.detach()
         kernel.sym_name = StringAttr(f"kernel{number}")
         kernels.append(kernel)
@@ -264,7 +279,9 @@ def assert_same_calls(runs, target, folder):
     text = re.sub(r"static_cast<(\w+)\*>\(", r"(__gm__ \1*)(uint64_t)(", text)
     text = text if target == "ascendc" else _with_recorded_pointers(text)
     if target == "pto":
-        text = _without_templates(text)
+        text = _without_templates(text).replace("#endif", "")
+        text = text.replace("#if defined(__DAV_CUBE__)", "if ASCEND_IS_AIC")
+        text = text.replace("#if defined(__DAV_VEC__)", "if ASCEND_IS_AIV")
         (folder / "pto").mkdir(exist_ok=True)
         (folder / "pto" / "pto-inst.hpp").write_text(_pto_header(text) + "\n")
     (folder / "kernels.cpp").write_text(text + main)

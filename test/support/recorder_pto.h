@@ -55,3 +55,8 @@ using MrgSortExecutedNumList = record::Parameters;
 
 inline int64_t get_block_idx() { return record::core.index; }
 inline int64_t get_block_num() { return record::core.count; }
+inline int64_t get_subblockid() { return record::core.sub; }
+
+#define PTO_SYNCALL_AIV_KERNEL_META(name)
+inline void set_ffts_base_addr(uint64_t) {}
+inline record::Parameters getFFTSMsg(int64_t mode, int64_t id) { return {mode, id}; }

@@ -11,12 +11,20 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition, prop_def, result_def, t
 from xdsl.traits import Pure
 
 from tileopt.dialects.ascendc.c_api.forms import CForm
-from tileopt.dialects.ascendc.sync import BARRIER_PIPE, FLAG_ID, barrier_named
+from tileopt.dialects.ascendc.sync import (
+    BARRIER_PIPE,
+    CROSS_ID,
+    FLAG_ID,
+    SETTING_PIPE,
+    barrier_named,
+)
+from tileopt.dialects.crossing import Crossing
 from tileopt.dialects.effects import Barrier, Set, Wait
-from tileopt.dialects.instruction import Arguments, Choice, instruction
+from tileopt.dialects.instruction import Arguments, Choice, Instruction, instruction
 from tileopt.dialects.kernel import TARGET, ancestors, chip_of, target_of
 from tileopt.dialects.tile.spec import require
 from tileopt.dialects.tile.support import CoreQueryOp, require_flat
+from tileopt.pto_isa.crossing import Reach
 from tileopt.pto_isa.machine import EVENT_BY_NAME, Event, Pipe
 
 
@@ -95,6 +103,35 @@ def _flag(name: str, ordering: type[Set] | type[Wait]) -> CForm:
     )
 
 
+CROSS_CALLS = {
+    Reach.KIND: "asc_sync_inter",
+    Reach.PAIR: "asc_sync_subblock",
+    Reach.BLOCK: "asc_sync_block",
+}
+"""What the names of the two calls for each mode start with."""
+
+
+def _cross_calls(mode: Reach) -> tuple[Instruction, Instruction]:
+    arrive = CForm(
+        "plain",
+        f"{CROSS_CALLS[mode]}_arrive($pipe, $id)",
+        None,
+        (SETTING_PIPE, CROSS_ID),
+        crosses=lambda a: Crossing(True, a.id, mode, Pipe(a.pipe)),
+    )
+    wait = CForm(
+        "plain",
+        f"{CROSS_CALLS[mode]}_wait(PIPE_S, $id)",
+        None,
+        (CROSS_ID,),
+        crosses=lambda a: Crossing(False, a.id, mode),
+    )
+    return (
+        instruction(f"Sets a flag for other cores in mode {mode}, after the pipe's work.", arrive),
+        instruction("Holds this core until other cores have set the flag.", wait),
+    )
+
+
 INSTRUCTIONS = (
     instruction(
         "On a vector core, turns atomics off and enables every lane in normal mask mode. On a "
@@ -123,4 +160,5 @@ INSTRUCTIONS = (
         "Completes the earlier work of all pipes.",
         CForm("plain", "asc_sync()", None, (), orders=lambda _: [Barrier(None)]),
     ),
+    *(call for mode in Reach for call in _cross_calls(mode)),
 )
