@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 from setups import ROWS, Row
 
-from tileopt.pto_isa.costs import Costs
+from tileopt.pto_isa.costs import HBM_PEAK, L2_PEAK, Costs
 
 VECTOR_ONLY = ("scalar_access", "vector_rate", "write_back")
 CUBE_ONLY = ("cube_rate",)
@@ -22,7 +22,7 @@ FREE = (
     *CUBE_ONLY,
 )
 WEIGHTS = {"task": 1.0, "MTE2": 0.3, "MTE3": 0.3}
-PEAKS = {"hbm_rate": 1.8e6 / 1850, "l2_rate": 5e6 / 1850, "write_back": 1.0}
+PEAKS = {"hbm_rate": HBM_PEAK, "l2_rate": L2_PEAK, "write_back": 1.0}
 """Published peaks, which a fitted rate may not pass."""
 PROBE = 0.05
 FITTED = [row for row in ROWS if row.is_fitted]

@@ -13,6 +13,7 @@ from math import lcm
 from tileopt import Report, program
 from tileopt.pto_isa.chips import DEFAULT_CHIP
 from tileopt.pto_isa.costs import Costs
+from tileopt.pto_isa.dtypes import BY_NAME
 from tileopt.pto_isa.machine import Memory
 from tileopt.sim.timing.run import time_kernel
 
@@ -48,6 +49,10 @@ class Writer:
         return self.arith("addi", self.arith("muli", row, pitch), column)
 
     def buffer(self, memory: str, address: int, size: int, dtype: str = "f16") -> str:
+        # The double-buffered set-ups fill the reserved ends of UB and L1, which the verifier
+        # refuses. Their last buffer moves down here, within its banks, which changes no time.
+        room = DEFAULT_CHIP.memories[Memory(memory)].usable - BY_NAME[dtype].bytes(size)
+        address = min(address, room // 512 * 512)
         type = f"memref<{size}x{dtype}, #tile.space<{memory}>>"
         name = self.define(f"memref.alloc() {{tile.address = {address}}} : {type}")
         self._types[name] = type
@@ -97,9 +102,11 @@ class Built:
     sizes: tuple[int, ...]
 
 
-def add(rows: int, cores: int, tile: int, slots: int = 1, by_scalars: bool = False) -> Built:
-    """Each core takes a run of whole rows of 8192, a tile at a time."""
-    w, width, room = Writer("x", "y", "z"), 8192, 16384
+def add(
+    rows: int, cores: int, tile: int, slots: int = 1, by_scalars: bool = False, room: int = 16384
+) -> Built:
+    """Each core takes a run of whole rows of 8192, a tile at a time, in buffers of `room`."""
+    w, width = Writer("x", "y", "z"), 8192
     share, extra = divmod(rows, cores)
     start, stop = (
         w.arith("muli", w.at(core, share, w.arith("minsi", core, extra)), width)
@@ -182,11 +189,7 @@ class _Operand:
     def __init__(self, w: Writer, side: int, rows: int, steps: int, slots: int, k: int):
         self._w, self._side, self._rows, self._steps, self._k = w, side, rows, steps, k
         size = rows * 64 * steps
-        # The vendor's largest set-up also fills the 256 reserved bytes of L1, which the verifier
-        # refuses. Its last slot moves down by that much here, which changes no time.
-        last = DEFAULT_CHIP.memories[Memory.L1].usable - 2 * size
-        starts = (min((side << 18) + 2 * size * i, last) for i in range(slots))
-        self._l1 = [w.buffer("l1", start, size) for start in starts]
+        self._l1 = [w.buffer("l1", (side << 18) + 2 * size * i, size) for i in range(slots)]
         self._l0 = [w.buffer(("l0a", "l0b")[side], i << 15, rows * 64) for i in range(2)]
         self.ids = [2 * side + i for i in range(slots)]
 

@@ -6,6 +6,7 @@ rates, its pages on architecture 2201, and its best-practice examples.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,6 +19,8 @@ LINE = 512
 """Bytes in a line of L2. Published: GM is fastest with rows aligned to this."""
 BANK_GROUPS, BANK_SPAN = 16, 1 << 16
 """Published: blocks of UB take the groups in turn, and each 64 KiB is another bank of a group."""
+HBM_PEAK, L2_PEAK = 1.8e6 / 1850, 5e6 / 1850
+"""Published: about 1.8 and 5 TB/s, here as bytes in a cycle."""
 
 
 @dataclass(frozen=True)
@@ -119,10 +122,10 @@ class Recipe(NamedTuple):
 
 RECIPES: Mapping[str, Recipe] = {
     "sigmoid": Recipe(3, 2),
-    "sin": Recipe(30),
-    "cos": Recipe(32),
+    "sin": Recipe(28),
+    "cos": Recipe(35),
     "round": Recipe(1),
-    "power": Recipe(25, 2),
+    "power": Recipe(40, 2),
     "xor": Recipe(4),
     "clamp_min": Recipe(1),
     "clamp_max": Recipe(1),
@@ -149,18 +152,27 @@ class Stream(NamedTuple):
 
 
 def conflict_cycles(streams: list[Stream], repeats: int) -> float:
-    """The cycles that UB needs for a repeat, averaged over the first two and the last two.
+    """The cycles that UB needs for a repeat, averaged over as many as the groups take to recur.
 
-    Published: a group serves one read and one write in a cycle, but not both from one bank.
+    Published: a group serves one read and one write in a cycle, but not both from one bank. To
+    avoid that, the hardware may put the writes off by one repeat, so working in place is free.
     """
-    sample = {r for r in (0, 1, repeats - 2, repeats - 1) if 0 <= r < repeats}
-    total = 0
+
+    def touched(repeat: int, writes: bool) -> set[int]:
+        return {
+            s.address // BLOCK + repeat * s.repeat_stride + i * s.block_stride
+            for s in streams
+            if s.writes == writes
+            for i in range(s.blocks)
+        }
+
+    def banks(blocks: set[int]) -> set[tuple[int, int]]:
+        return {(block * BLOCK // BANK_SPAN, block % BANK_GROUPS) for block in blocks}
+
+    total, sample = 0, range(min(repeats, BANK_GROUPS))
     for repeat in sample:
-        touched: tuple[set[int], set[int]] = set(), set()
-        for s in streams:
-            first = s.address // BLOCK + repeat * s.repeat_stride
-            touched[s.writes].update(first + i * s.block_stride for i in range(s.blocks))
-        read, written = ({(b * BLOCK // BANK_SPAN, b % BANK_GROUPS) for b in t} for t in touched)
-        groups = [[block % BANK_GROUPS for block in blocks] for blocks in touched]
-        total += max([2 if read & written else 1, *(g.count(n) for g in groups for n in set(g))])
+        read, written = touched(repeat, False), touched(repeat, True)
+        clash = all(banks(written) & banks(r) for r in (read, touched(repeat + 1, False)))
+        loads = Counter((side, b % BANK_GROUPS) for side in (0, 1) for b in (read, written)[side])
+        total += max([1 + clash, *loads.values()])
     return total / max(1, len(sample))

@@ -83,7 +83,7 @@ def _vector(name: str, form: Form, a: Arguments) -> list[Step]:
     fields = form.settings
     wide = max((_dtype(t, a) for t in form.tensors), key=lambda dtype: dtype.bits)
     if "rows" in fields:
-        return _by_shape(form, a)
+        return _by_shape(name, form, a)
     if work.kind_of(name) == "sort":
         # A record has eight bytes. `Sort` then merges its runs of 32, four at a time.
         records = _bytes(form, form.tensors[0], a) // 8
@@ -101,10 +101,21 @@ def _vector(name: str, form: Form, a: Arguments) -> list[Step]:
     return work.elementwise(name, wide, repeats, streams[:1] if "brcb" in name else streams)
 
 
-def _by_shape(form: Form, a: Arguments) -> list[Step]:
-    """The library's reductions and its broadcast."""
-    if "pattern" in form.settings:
-        return (work.reduce_rows if a.pattern == "AR" else work.reduce_columns)(a.T, a.rows, a.cols)
-    width = ceil_div(a.cols, a.T.lanes)
-    copy = work.step("simple", a.T, a.rows * width, calls=min(a.rows, width))
-    return [work.spread_column(a.T, a.rows), copy] if a.axis == "columns" else [copy]
+def _by_shape(name: str, form: Form, a: Arguments) -> list[Step]:
+    """The library's broadcast and its reductions, after the vendor's implementations."""
+    dtype, rows, width = a.T, a.rows, ceil_div(a.cols, a.T.lanes)
+    if "axis" in form.settings:
+        copy = work.step("simple", dtype, rows * width, calls=min(rows, width))
+        return [work.spread_column(dtype, rows), copy] if a.axis == "columns" else [copy]
+    if a.pattern == "RA":
+        return work.reduce_columns(dtype, rows, a.cols)
+    if width == 1:
+        return [work.reduce_repeats(dtype, rows)]
+    last = work.reduce_blocks(dtype, rows, 1)
+    if name != "reduce_sum":
+        last = last if dtype.bits == 32 else [work.reduce_repeats(dtype, rows)]
+        return [*work.accumulate(dtype, rows, width), *last]
+    # A power of two of each row is copied, the rest is added to it, and then pairs are summed.
+    kept = 1 << (width - 1).bit_length() - 1
+    sizes = (kept, width - kept, *(kept >> i for i in range(kept.bit_length() - 1)))
+    return [*(work.step("simple", dtype, rows * size) for size in sizes), *last]

@@ -78,7 +78,7 @@ def _shape(argument: SSAValue, given: Any) -> tuple[int, ...]:
     return found
 
 
-def _bind(kernel: func.FuncOp, given: Sequence[Any]) -> tuple[list[Any], int]:
+def bind(kernel: func.FuncOp, given: Sequence[Any]) -> tuple[list[Any], int]:
     """The value of each argument, and the bytes of GM that they take."""
     require_count(kernel, len(given))
     given = [*given, *((cores_of(kernel), *buffer_of(w).shape[1:]) for w in workspaces_of(kernel))]
@@ -124,7 +124,7 @@ class _Launch:
     ):
         self._kernel, self._given, self._costs, self._max_steps = kernel, given, costs, max_steps
         self._script, self._budget = Script(kernel, costs), Budget(max_steps)
-        self._values, size = _bind(kernel, given)
+        self._values, size = bind(kernel, given)
         self._loads: _Loads | None = None
         self._blocks = cores_of(kernel)
         self._units = units = BLOCK_CORES if SPLIT in kernel.attributes else (unit_of(kernel),)

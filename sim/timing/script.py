@@ -24,7 +24,7 @@ from tileopt.pto_isa.costs import Costs
 from tileopt.sim.faults import Fault
 from tileopt.sim.scalars import evaluator, from_number
 from tileopt.sim.timing.events import SCALAR, Event, compacted
-from tileopt.sim.timing.issue import issuer_of
+from tileopt.sim.timing.issue import Issuer, issuer_of
 from tileopt.sim.timing.places import ACTIONS, STATEFUL
 
 _INLINE = {
@@ -79,7 +79,14 @@ def _slice(roots: Iterable[SSAValue]) -> set[SSAValue]:
 class Script:
     """The generated code holds no text of the kernel's: every name in it is made here."""
 
-    def __init__(self, kernel: func.FuncOp, costs: Costs, remember: bool = True):
+    def __init__(
+        self,
+        kernel: func.FuncOp,
+        costs: Costs,
+        remember: bool = True,
+        issuer_of: Callable[[Operation, Costs], Issuer | None] = issuer_of,
+    ):
+        """`issuer_of` lets a caller count something else, such as the work of tile ops."""
         self._costs, self._remember = costs, remember
         self._lines: list[tuple[str, Operation]] = []
         self._functions: list[tuple[str, Operation]] = []

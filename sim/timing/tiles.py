@@ -9,12 +9,15 @@ from tileopt.dialects.effects import Mode
 from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.dialects.types import buffer_of
 from tileopt.pto_isa.costs import Costs, Stream, mmad_cycles
+from tileopt.pto_isa.dtypes import F32, DType
 from tileopt.pto_isa.machine import BLOCK, MAX_REPEAT, Memory, Pipe, ceil_div
 from tileopt.sim.timing import work
 from tileopt.sim.timing.events import Place, Rows
 from tileopt.sim.timing.work import Step, Work
 
 _FOLDS = ("sum", "max", "min", "argmax")
+_BY_BLOCKS = ((64, 128), (32, 256), (16, 512), (8, 1024))
+"""The shapes for which PTO's headers have a faster way to reduce rows of floats."""
 
 
 def cost(op: InstructionOp, places: Mapping[str, Place], costs: Costs) -> Work | Rows:
@@ -42,13 +45,20 @@ def _rows(op: InstructionOp, name: str, place: Place) -> Rows:
     return Rows(prod(n for _, n in axes), dtype.bytes(length), dtype.bytes(pitch), writes)
 
 
+def _reduce_rows(dtype: DType, rows: int, cols: int) -> list[Step]:
+    width = ceil_div(cols, dtype.lanes)
+    if dtype is F32 and (rows, cols) in _BY_BLOCKS:
+        return work.reduce_blocks(dtype, rows, width)
+    return [*work.accumulate(dtype, rows, width - 1), work.reduce_repeats(dtype, rows)]
+
+
 def _vector(op: InstructionOp, places: Mapping[str, Place]) -> list[Step]:
     name = op.instruction.name
     modes = {o.name: o.mode for o in op.form.operands}
     data = [n for n in places if n == "dst" or (modes[n] is Mode.READ and n != "mask")]
     dtype = max((op.tile(n).dtype for n in data), key=lambda dtype: dtype.bits)
     if name[:4] in ("trow", "tcol") and name[4:] in _FOLDS:
-        fold = work.reduce_rows if name[:4] == "trow" else work.reduce_columns
+        fold = _reduce_rows if name[:4] == "trow" else work.reduce_columns
         return fold(dtype, *places["src"].shape)
     rows, cols = shape = places["dst" if "dst" in data and "tcmp" not in name else data[0]].shape
     if name in ("tsort32", "tmrgsort"):

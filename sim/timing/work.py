@@ -74,14 +74,23 @@ def elementwise(
     return [simple] * recipe.simple + [slow] * recipe.slow
 
 
-def reduce_rows(dtype: DType, rows: int, cols: int) -> list[Step]:
-    """Fold each row to one repeat, halving it each time, and reduce that."""
+def accumulate(dtype: DType, rows: int, passes: int) -> list[Step]:
+    """Fold one more repeat of every row into a running result, so many times."""
+    return [step("simple", dtype, rows, calls=ceil_div(rows, MAX_REPEAT))] * passes
+
+
+def reduce_repeats(dtype: DType, rows: int) -> Step:
+    return step("whole_reduce", dtype, rows, calls=ceil_div(rows, MAX_REPEAT))
+
+
+def reduce_blocks(dtype: DType, rows: int, width: int) -> list[Step]:
+    """Reduce rows of `width` repeats by a block at a time, until each is one element."""
     steps: list[Step] = []
-    width, calls = ceil_div(cols, dtype.lanes), ceil_div(rows, MAX_REPEAT)
-    while width > 1:
-        steps.append(step("simple", dtype, rows * (width // 2), calls=calls * (width // 2)))
-        width -= width // 2
-    return [*steps, step("whole_reduce", dtype, rows, calls=calls)]
+    left = width * dtype.lanes
+    while left > 1:
+        steps.append(step("block_reduce", dtype, ceil_div(rows * left, dtype.lanes)))
+        left = ceil_div(left, dtype.block)
+    return steps
 
 
 def reduce_columns(dtype: DType, rows: int, cols: int) -> list[Step]:

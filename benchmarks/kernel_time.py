@@ -1,0 +1,92 @@
+"""Modelled times of compiled kernels on every target, beside what they should reach."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+from time import process_time
+from typing import Any
+
+from roofline import roofline
+from setups import DOUBLE_BUFFERED_ADD, DOUBLE_BUFFERED_MATMUL, Row
+
+import tileopt
+from tileopt import program
+from tileopt.dialects.kernel import TARGETS
+
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+
+
+@dataclass(frozen=True)
+class Case:
+    files: tuple[str, ...]
+    """The names that the kernel's file may have."""
+    size: str
+    arguments: tuple[Any, ...]
+    vendor: Row | None = None
+    """What it is held to. Without one, that is its roofline."""
+
+
+_SQUARES = ((8192, 8192),) * 3
+_QUERIES, _KEYS = (3072, 128), (4096, 128)
+CASES = (
+    Case(("add",), "8192x8192", _SQUARES, DOUBLE_BUFFERED_ADD),
+    Case(("gemm", "matmul"), "8192 cubed", _SQUARES, DOUBLE_BUFFERED_MATMUL),
+    Case(("softmax",), "49152x512", ((49152, 512),) * 2),
+    Case(("rms_norm",), "49152x1000", ((49152, 1000), (1000,), (49152, 1000), 1e-6)),
+    Case(("attention",), "3072x4096", (_QUERIES, _KEYS, _KEYS, _QUERIES, 128**-0.5)),
+)
+
+
+def _reference(case: Case, path: Path) -> tuple[str, float, float]:
+    """What the kernel is held to, the time of that, and the ratio that it may reach."""
+    if case.vendor is not None:
+        return "vendor", case.vendor.model().time_us, 1.1
+    source = program.Source.read(path)
+    bounds = roofline(program.select(program.load(source), source, None), case.arguments)
+    name = max(bounds, key=bounds.__getitem__)
+    return f"{name} roofline", bounds[name], 1.5
+
+
+def _rows(case: Case, path: Path, targets: list[str]) -> None:
+    name, reference, limit = _reference(case, path)
+    for target in targets:
+        kernel, start = tileopt.compile(path, target=target), process_time()
+        report = kernel.time(*case.arguments)
+        seconds, ratio = process_time() - start, report.time_us / reference
+        plain = tileopt.compile(path, target=target, disable="all").time(*case.arguments)
+        cells = (
+            f"`{path.stem}` {case.size}",
+            target,
+            f"{report.time_us:,.1f}",
+            f"{name}, {reference:,.1f}",
+            f"{ratio:.2f}",
+            f"{limit}, {'met' if ratio <= limit else 'MISSED'}",
+            f"{plain.time_us / report.time_us:.2f}",
+            report.bottleneck,
+            f"{seconds:.1f}",
+        )
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kernels", type=Path, default=EXAMPLES, help="the folder of kernels")
+    parser.add_argument("--only", nargs="+", choices=[f for case in CASES for f in case.files])
+    parser.add_argument("--targets", nargs="+", choices=TARGETS, default=list(TARGETS))
+    options = parser.parse_args()
+    print("| Kernel | API | µs | Against, µs | Ratio | Target | Speed-up | Bottleneck | CPU s |")
+    print("|---|---|--:|---|--:|---|--:|---|--:|")
+    for case in CASES:
+        if options.only and not set(options.only) & set(case.files):
+            continue
+        paths = [options.kernels / f"{name}.mlir" for name in case.files]
+        try:
+            _rows(case, next(filter(Path.exists, paths), paths[0]), options.targets)
+        except (tileopt.TileError, OSError) as error:
+            raise SystemExit(str(error)) from None
+
+
+if __name__ == "__main__":
+    main()
