@@ -13,14 +13,17 @@ from tileopt.dialects.ascendc.pipe import (
     DeQueOp,
     EnQueOp,
     FreeTensorOp,
+    TBufOp,
     TPipeOp,
     TQueOp,
 )
 from tileopt.dialects.effects import Mode, Orders, Set, accesses, is_view, root_of, roots_of
-from tileopt.dialects.kernel import address_of, ancestors, chip_of, target_of, walk
+from tileopt.dialects.kernel import address_of, ancestors, chip_of, is_enabled, target_of, walk
 from tileopt.dialects.tile import NextSlotOp
 from tileopt.dialects.types import buffer_of
+from tileopt.passes.algorithms.spreading import choose_sides
 from tileopt.passes.analysis.liveness import lifetimes, plan_memory
+from tileopt.passes.analysis.traffic import SPREAD, traffic_of
 from tileopt.passes.builder import redirect
 from tileopt.passes.kernel_pass import KernelPass, tidy
 from tileopt.pto_isa.machine import Memory, Pipe
@@ -82,9 +85,15 @@ class AssignQueues(KernelPass):
             chosen.remove(max(reversed(chosen), key=lambda candidate: candidate.bytes))
         if not chosen:
             return
+        gaps = _gaps(kernel, chosen) if is_enabled(kernel, SPREAD) else [0] * len(chosen)
         pipe = pipe_of(kernel)
-        for candidate in reversed(chosen):
+        for candidate, gap in zip(reversed(chosen), reversed(gaps), strict=True):
             _enqueue(candidate, pipe)
+            if gap:
+                kernel.body.block.insert_op_after(
+                    filler := TBufOp(pipe.result, Memory.UB, gap), pipe
+                )
+                filler.location, filler.result.name_hint = candidate.alloc.location, "bank_gap"
         tidy(kernel)
 
 
@@ -137,10 +146,30 @@ def _candidate(tile: SSAValue, statements: Sequence[_Statement]) -> _Candidate |
     return _Candidate(tile, position, producers, consumers)
 
 
-def _fits(kernel: func.FuncOp, chosen: Sequence[_Candidate]) -> bool:
+def _gaps(kernel: func.FuncOp, chosen: Sequence[_Candidate]) -> list[int]:
+    """The bytes to skip before each queue, so that those read together use other banks."""
+    row, none = chip_of(kernel).family.bank_row, [0] * len(chosen)
+    users = (op for c in chosen for s in (*c.producers, *c.consumers) for op in s.users)
+    traffic = traffic_of(dict.fromkeys(users), row)
+    owners = [candidate.alloc.results[0] for candidate in chosen]
+    sides = choose_sides(traffic.rivals, {owners[0]: False})
+    gaps: list[int] = []
+    address = 0
+    for candidate, owner in zip(chosen, owners, strict=True):
+        if owner not in traffic.streamed:
+            gaps.append(0)
+        elif owner in sides:
+            gaps.append((sides[owner] * row // 2 - address) % row)
+        else:
+            gaps.append(-address % (row // 2))
+        address += gaps[-1] + candidate.bytes
+    return gaps if any(gaps) and _fits(kernel, chosen, sum(gaps)) else none
+
+
+def _fits(kernel: func.FuncOp, chosen: Sequence[_Candidate], skipped: int = 0) -> bool:
     chip = chip_of(kernel)
     others = lifetimes(kernel, {candidate.alloc for candidate in chosen})
-    _, top = plan_memory(others, chip, Memory.UB, sum(candidate.bytes for candidate in chosen))
+    _, top = plan_memory(others, chip, Memory.UB, skipped + sum(c.bytes for c in chosen))
     return top <= chip.memories[Memory.UB].usable
 
 

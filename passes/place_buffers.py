@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import func
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.diagnostics import CompileError, Place, name_of
-from tileopt.dialects.kernel import ADDRESS, chip_of, set_integer
+from tileopt.dialects.kernel import ADDRESS, chip_of, is_enabled, set_integer, target_of, walk
 from tileopt.dialects.pto.scratch import memories_of, scratch_notes
-from tileopt.passes.algorithms.packing import fullest
+from tileopt.passes.algorithms.packing import Request, fullest
+from tileopt.passes.algorithms.spreading import Use, Wishes, choose_sides, spread
 from tileopt.passes.analysis.liveness import (
     Lifetime,
     lifetimes,
@@ -19,7 +21,9 @@ from tileopt.passes.analysis.liveness import (
     require_traceable_buffers,
     reservations,
 )
+from tileopt.passes.analysis.traffic import SPREAD, Traffic, traffic_of
 from tileopt.passes.kernel_pass import KernelPass
+from tileopt.pto_isa.families import Capacity
 from tileopt.pto_isa.machine import Memory
 
 
@@ -32,18 +36,62 @@ class PlaceBuffers(KernelPass):
     def run(self, kernel: func.FuncOp) -> None:
         require_traceable_buffers(kernel)
         chip, lives = chip_of(kernel), lifetimes(kernel)
+        traffic: Traffic | None = None
+        if lives and target_of(kernel) is not None and is_enabled(kernel, SPREAD):
+            traffic = traffic_of(walk(kernel), chip.family.bank_row)
         for memory, capacity in memories_of(kernel).items():
             reserved = reservations(kernel, memory)
             base = sum(size for _, size in reserved)
             addresses, top = plan_memory(lives, chip, memory, base, capacity.usable)
             if top > capacity.usable:
                 raise _overflow(kernel, memory, top, list(addresses), reserved)
+            if traffic is not None and addresses:
+                addresses = _spread(addresses, traffic, reserved, capacity, chip.family.bank_row)
             for life, address in addresses.items():
                 if address < base:
                     message = f"address {address} is within the {base} bytes that the TPipe holds"
                     raise CompileError(life.allocs[0], message)
                 for alloc in life.allocs:
                     set_integer(alloc, ADDRESS, address)
+
+
+def _spread(
+    addresses: Mapping[Lifetime, int],
+    traffic: Traffic,
+    reserved: Sequence[tuple[Operation, int]],
+    capacity: Capacity,
+    row: int,
+) -> dict[Lifetime, int]:
+    requests = {life: Request(life.size, life.start, life.end, life.address) for life in addresses}
+    nodes: dict[SSAValue, Request] = {
+        alloc.memref: request for life, request in requests.items() for alloc in life.allocs
+    }
+    uses: dict[Request, Use] = {}
+    for value, request in nodes.items():
+        if (use := traffic.uses.get(value)) is not None:
+            uses[request] = uses.get(request, use)._replace(last=use.last)
+    base = 0
+    for op, size in reserved:
+        nodes |= dict.fromkeys(op.results, Request(size, 0, 0, base))
+        base += size
+    wishes = Wishes(uses, _phases(nodes, traffic, row) if row else {})
+    placed = {requests[life]: address for life, address in addresses.items()}
+    moved = spread(placed, wishes, base, capacity.usable, capacity.alignment)
+    return {life: moved[request] for life, request in requests.items()}
+
+
+def _phases(
+    nodes: Mapping[SSAValue, Request], traffic: Traffic, row: int
+) -> dict[Request, tuple[int, int]]:
+    """Vector operands start on half rows of the banks, and those read together on opposite ones."""
+    half = row // 2
+    rivals = Counter[tuple[Request, Request, bool]]()
+    for (a, b, differ), weight in traffic.rivals.items():
+        if a in nodes and b in nodes:
+            rivals[nodes[a], nodes[b], differ] += weight
+    fixed = {r: r.address % row >= half for r in nodes.values() if r.address is not None}
+    phases = {r: (half, 0) for value, r in nodes.items() if value in traffic.streamed}
+    return phases | {r: (row, half * side) for r, side in choose_sides(rivals, fixed).items()}
 
 
 def _overflow(

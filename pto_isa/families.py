@@ -38,6 +38,12 @@ class Family:
     """Ids that each event has."""
     free_flag_ids: int = 6
     """Ids below this are the kernel's to use. The rest are reserved."""
+    bank_row: int = 0
+    """The bytes of UB after which its bank groups repeat, or 0 where conflicts are not documented.
+
+    Two sources of a vector instruction do not conflict if they lie half a row apart, nor does the
+    destination if it lies a whole number of half rows from each.
+    """
 
 
 def _memories(ub: int, l1: int, l0c: int, reserve: int = 0) -> dict[Memory, Capacity]:
@@ -55,8 +61,8 @@ _TABLES = {Memory.BT: Capacity(KIB, 64), Memory.FB: Capacity(2 * KIB, 128)}
 _FIXPIPE = ((Memory.L0C, Memory.GM), (Memory.L0C, Memory.L1))
 
 # 8 KiB of scratch for AscendC's own calls follows the usable UB.
-A2 = Family("A2", 2201, "dav-2201", _memories(184, 512, 128, reserve=256) | _TABLES)
-A3 = Family("A3", 2201, "dav-2201", A2.memories)
+A2 = Family("A2", 2201, "dav-2201", _memories(184, 512, 128, reserve=256) | _TABLES, bank_row=512)
+A3 = Family("A3", 2201, "dav-2201", A2.memories, bank_row=A2.bank_row)
 ASCEND_950 = Family(
     "Ascend950",
     3510,
