@@ -10,6 +10,7 @@ from xdsl.dialects import func
 from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.diagnostics import CompileError, Place, name_of
+from tileopt.dialects.effects import Reserves
 from tileopt.dialects.kernel import ADDRESS, chip_of, is_enabled, set_integer, target_of, walk
 from tileopt.dialects.pto.scratch import memories_of, scratch_notes
 from tileopt.passes.algorithms.packing import Request, fullest
@@ -35,11 +36,15 @@ class PlaceBuffers(KernelPass):
 
     def run(self, kernel: func.FuncOp) -> None:
         require_traceable_buffers(kernel)
-        chip, lives = chip_of(kernel), lifetimes(kernel)
+        chip, lives, ops = chip_of(kernel), lifetimes(kernel), walk(kernel)
         traffic: Traffic | None = None
         if lives and target_of(kernel) is not None and is_enabled(kernel, SPREAD):
-            traffic = traffic_of(walk(kernel), chip.family.bank_row)
+            traffic = traffic_of(ops, chip.family.bank_row)
+        used = {life.memory for life in lives}
+        used |= {m for op in ops if isinstance(op, Reserves) for m, _ in op.reserved_bytes()}
         for memory, capacity in memories_of(kernel).items():
+            if memory not in used:
+                continue
             reserved = reservations(kernel, memory)
             base = sum(size for _, size in reserved)
             addresses, top = plan_memory(lives, chip, memory, base, capacity.usable)
