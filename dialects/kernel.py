@@ -39,7 +39,7 @@ RESERVED = "tile.reserved"
 
 TARGETS = ("ascendc", "c-api", "pto")
 MAX_CORES = 65535
-OPTIMIZATIONS = ("multi-buffer", "fold-broadcasts", "skip-padding")
+OPTIMIZATIONS = ("multi-buffer", "fold-broadcasts", "skip-padding", "spread-buffers")
 
 
 class RunsOn:
