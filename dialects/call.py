@@ -46,6 +46,7 @@ from tileopt.dialects.instruction import (
 from tileopt.dialects.parsing import parse_optional_value
 from tileopt.dialects.types import (
     INDEX,
+    OpFamily,
     buffer_of,
     constant_of,
     is_buffer,
@@ -99,7 +100,7 @@ def _offset_key(position: int) -> str:
     return f"offset{position}"
 
 
-class CallOp(Operation, HasEffects, Orders, Crosses):
+class CallOp(Operation, HasEffects, Orders, Crosses, metaclass=OpFamily):
     """Base of the ops made by `define_call`."""
 
     instruction: ClassVar[Instruction]

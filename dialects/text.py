@@ -12,7 +12,7 @@ from io import StringIO
 from xdsl.context import Context
 from xdsl.dialects import arith, builtin, func, memref, scf
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Dialect, Operation, SSAValue
 from xdsl.irdl import IRDLOperation, OpDef, traits_def
 from xdsl.parser.core import ForwardDeclaredValue, UnresolvedOperand
 from xdsl.utils.exceptions import ParseError, VerifyException
@@ -23,7 +23,6 @@ from tileopt.dialects.diagnostics import CompileError, Location, TileError, file
 from tileopt.dialects.limits import MAX_NESTING, LimitedParser
 from tileopt.dialects.locations import LocationParser
 from tileopt.dialects.printer import Printer
-from tileopt.dialects.pto import PTO
 from tileopt.dialects.pto.files import refusal
 from tileopt.dialects.tile import Tile
 
@@ -38,10 +37,16 @@ def make_context(allow_unregistered: bool = False) -> Context:
         memref.MemRef,
         Tile,
         AscendC,
-        PTO,
     ):
         context.load_dialect(dialect)
+    context.register_dialect("pto", _pto)
     return context
+
+
+def _pto() -> Dialect:
+    from tileopt.dialects.pto.dialect import PTO
+
+    return PTO
 
 
 def decode(data: bytes, file: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABCMeta
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
@@ -159,8 +160,17 @@ class SpaceLike:
         raise NotImplementedError
 
 
-derives = cache(issubclass)
-"""`issubclass`, remembered. xDSL's classes are abstract, which makes `isinstance` slow."""
+@cache
+def derives(kind: type, bases: type | tuple[type, ...]) -> bool:
+    """`issubclass`, remembered. xDSL's classes are abstract, which makes `isinstance` slow."""
+    return any(base in kind.__mro__ for base in (bases if isinstance(bases, tuple) else (bases,)))
+
+
+class OpFamily(ABCMeta):
+    """For a base of many ops. `ABCMeta` would ask each of them before `isinstance` says no."""
+
+    __instancecheck__ = type.__instancecheck__
+    __subclasscheck__ = type.__subclasscheck__
 
 
 def is_value(x: object) -> TypeGuard[SSAValue]:

@@ -9,7 +9,7 @@ from tileopt.dialects.ascendc import CALLS, c_api, pipe
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.instruction import Choice, Field, Flag, Tensor
 from tileopt.dialects.kernel import TARGETS, walk
-from tileopt.dialects.pto import INSTRUCTIONS, PTO
+from tileopt.dialects.pto.dialect import INSTRUCTIONS, PTO
 from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.dialects.tile import COMPUTE_OPS, Tile
 from tileopt.dialects.tile.shaping import ACCUMULATORS

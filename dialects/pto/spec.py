@@ -31,7 +31,7 @@ from tileopt.dialects.pto.types import (
 from tileopt.dialects.pto.views import ViewGlobalOp, ViewTileOp
 from tileopt.dialects.scalars import is_scalar_type
 from tileopt.dialects.tile.spec import require
-from tileopt.dialects.types import buffer_of, is_buffer, is_scalar_for
+from tileopt.dialects.types import OpFamily, buffer_of, is_buffer, is_scalar_for
 from tileopt.pto_isa.dtypes import DType
 from tileopt.pto_isa.machine import Event, Memory, Pipe
 
@@ -98,7 +98,7 @@ class Instruction:
     """The attributes that it takes, in a dictionary after `outs` or within `ins`."""
 
 
-class InstructionOp(Operation, HasEffects, BorrowsFlags):
+class InstructionOp(Operation, HasEffects, BorrowsFlags, metaclass=OpFamily):
     """Base of the ops made by `define_instruction`. Operands are the inputs and then the outputs.
 
     As written, an operand may be any of PTOAS's tiles, views and memrefs. The rules that need to

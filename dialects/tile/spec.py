@@ -23,6 +23,7 @@ from tileopt.dialects.effects import Access, HasEffects, Mode, UpperBound
 from tileopt.dialects.parsing import parse_value
 from tileopt.dialects.types import (
     Buffer,
+    OpFamily,
     buffer_of,
     constant_of,
     is_buffer,
@@ -83,7 +84,7 @@ class Spec:
     """Takes `init %c`, which makes an updated output overwritten where `%c` is true."""
 
 
-class ComputeOp(Operation, HasEffects):
+class ComputeOp(Operation, HasEffects, metaclass=OpFamily):
     """Base of the ops made by `define_compute`. Operands are the inputs, the output and `init`."""
 
     spec: ClassVar[Spec]

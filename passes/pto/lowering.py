@@ -10,7 +10,7 @@ from xdsl.dialects import func
 from xdsl.ir import Attribute, SSAValue
 
 from tileopt.dialects.call import Setting
-from tileopt.dialects.pto import INSTRUCTIONS
+from tileopt.dialects.pto.dialect import INSTRUCTIONS
 from tileopt.dialects.pto.types import Order, Tile
 from tileopt.dialects.pto.views import ViewGlobalOp, ViewTileOp
 from tileopt.dialects.tile import ComputeOp

@@ -5,7 +5,7 @@ import pytest
 
 import tileopt
 from support.pto_vector import CALLS, REGIONS, Call, Tile, column, row, scratch, values
-from tileopt.dialects.pto import INSTRUCTIONS
+from tileopt.dialects.pto.dialect import INSTRUCTIONS
 from tileopt.sim.pto import semantics_of
 
 
