@@ -55,8 +55,9 @@ class Step:
     op: object = None
     rotates: Hashable = None
     """A buffer with two slots, of which this step takes the next for the rest of its block."""
+    accesses: Sequence[Touch] = ()
+    """Its touches and those of its blocks, on `pipes`. Planning fills in both."""
     pipes: Collection[Pipe] = ()
-    """Those that it or its blocks use. Planning fills this in."""
     opens: list[Flag | Barrier] = field(default_factory=list[Flag | Barrier])
     """Like `closes`, order for steps outside this arm. Each flag is set where it is waited for."""
     waits: list[Flag | Barrier] = field(default_factory=list[Flag | Barrier])
@@ -124,6 +125,14 @@ class _Sweep:
         else:
             self.known = {**self.known, pipe: _raised(self.known[pipe], pipe, step)}
 
+    def at_once(self, waits: Iterable[Flag | Barrier], step: int) -> None:
+        """Apply barriers, and flags that are set and waited for, all right after `step`."""
+        for wait in waits:
+            if isinstance(wait, Barrier):
+                self.barrier(wait.pipe, step)
+            else:
+                self.learn(wait.event[1], _raised(self.known[wait.event[0]], wait.event[0], step))
+
     def enter(self, step: Step, number: int, first: int, previous: int | None) -> None:
         """Apply the planned waits. This iteration starts at `first`, the last at `previous`."""
         for wait in step.waits:
@@ -156,6 +165,8 @@ class _Sweep:
         self.after_step[number] = self.known
 
     def is_ordered(self, earlier: Earlier, number: int, touch: Touch) -> bool:
+        if self.known[touch.pipe][_SLOT[earlier.pipe]] >= number:
+            return True
         if earlier.pipe in touch.before or not earlier.after.isdisjoint(
             (touch.pipe, *touch.before)
         ):
@@ -167,7 +178,12 @@ class _Sweep:
     ) -> None:
         """Plan what step `at` must wait for. Conflicts come from the iteration that starts at 0."""
         lags = first > len(steps)
-        needs = [(kind, n, touch) for touch in touches for kind, n in history.conflicts(touch)]
+        needs = [
+            (kind, n, touch)
+            for touch in touches
+            for kind, n in history.conflicts(touch)
+            if not self.is_ordered(kind, n, touch)
+        ]
         # The latest producer first, and barriers last: a flag often implies the rest.
         needs.sort(key=lambda need: (need[0].pipe is need[2].pipe, -need[1]))
         for earlier, producer, touch in needs:
@@ -202,11 +218,8 @@ class _Sweep:
         if _only_arm(steps[at], pipes[1]):
             self.in_arms[_InArm(at, False, pipes)] = None
         elif _only_arm(steps[producer], pipes[0]):
-            for earlier, n, touch in needs:
-                is_open = (earlier.pipe, touch.pipe) == pipes and not self.is_ordered(
-                    earlier, n, touch
-                )
-                if is_open and _only_arm(steps[n], pipes[0]):
+            for n in dict.fromkeys(n for e, n, touch in needs if (e.pipe, touch.pipe) == pipes):
+                if _only_arm(steps[n], pipes[0]):
                     self.in_arms[_InArm(n, True, pipes)] = None
 
     def released(self, touch: Touch, number: int) -> Touch:
@@ -227,11 +240,11 @@ def _covers(clock: Clock, access: Touch | Earlier, number: int) -> bool:
 
 def plan(steps: Sequence[Step], events: Collection[Event]) -> None:
     """Fill in the plan of a kernel's body."""
-    touches = [_touches(step, events) for step in steps]
     for step in steps:
+        _plan_blocks(step, events)
         step.primed += (lagging := list(_lagging(step)))
         step.drained += lagging
-    _plan(steps, touches, events, None)
+    _plan(steps, events, None)
 
 
 def _lagging(step: Step) -> Iterator[Flag]:
@@ -240,17 +253,12 @@ def _lagging(step: Step) -> Iterator[Flag]:
         yield from _lagging(inner)
 
 
-def _plan(
-    steps: Sequence[Step],
-    touches: list[Sequence[Touch]],
-    events: Collection[Event],
-    loop: Step | None,
-) -> None:
-    """Fill in the plan of a block that is the body of `loop`, if any. It may refine `touches`."""
-    sweep = _order_block(steps, touches, events, loop, ())
+def _plan(steps: Sequence[Step], events: Collection[Event], loop: Step | None) -> None:
+    """Fill in the plan of a block that is the body of `loop`, if any, after its inner blocks'."""
+    sweep = _order_block(steps, events, loop, ())
     best, pinned = _Snapshot(steps), _worth_pinning(sweep, len(steps))
     if pinned:
-        again = _order_block(steps, touches, events, loop, pinned)
+        again = _order_block(steps, events, loop, pinned)
         if (tried := _Snapshot(steps)).counts.total() < best.counts.total():
             best, sweep = tried, again
         else:
@@ -259,16 +267,23 @@ def _plan(
     for _ in range(2):
         if not in_arms:
             break
-        refined = _refined(touches, in_arms)
-        _order_block(steps, refined, events, loop, pinned)
+        places = [_place_in_arm(steps[x.at], x) for x in in_arms]
+        for place, x in zip(places, in_arms, strict=True):
+            place.append(_spelled(x.pipes, events))
+        before = {steps[x.at]: steps[x.at].accesses for x in in_arms}
+        for branch in before:
+            _summarize(branch, events)
+        _order_block(steps, events, loop, pinned)
         tried = _Snapshot(steps)
         fewer = best.counts - tried.counts
         useful = [x for x in in_arms if fewer[_kind(_spelled(x.pipes, events))]]
         if useful == in_arms and tried.counts.total() < best.counts.total():
-            best, touches[:] = tried, refined
-            for x in in_arms:
-                _put_in_arm(steps[x.at], x, _spelled(x.pipes, events))
+            best = tried
             break
+        for place in places:
+            place.pop()
+        for branch, accesses in before.items():
+            branch.accesses = accesses
         in_arms = useful
     best.restore()
     if loop is not None:
@@ -309,31 +324,14 @@ def _worth_pinning(sweep: _Sweep, count: int) -> list[tuple[int, Barrier]]:
     ]
 
 
-def _refined(
-    touches: Sequence[Sequence[Touch]], in_arms: Iterable[_InArm]
-) -> list[Sequence[Touch]]:
-    refined = list(touches)
-    for at, closes, (source, target) in in_arms:
-        refined[at] = [
-            t._replace(after=t.after | {target})
-            if closes and t.pipe is source
-            else t._replace(before=t.before | {source})
-            if not closes and t.pipe is target
-            else t
-            for t in refined[at]
-        ]
-    return refined
-
-
-def _put_in_arm(branch: Step, order: _InArm, wait: Flag | Barrier) -> None:
+def _place_in_arm(branch: Step, order: _InArm) -> list[Flag | Barrier]:
     pipe = order.pipes[0 if order.closes else 1]
     users = [step for step in _only_arm(branch, pipe) or () if pipe in step.pipes]
-    (users[-1].closes if order.closes else users[0].opens).append(wait)
+    return users[-1].closes if order.closes else users[0].opens
 
 
 def _order_block(
     steps: Sequence[Step],
-    touches: Sequence[Sequence[Touch]],
     events: Collection[Event],
     loop: Step | None,
     pinned: Iterable[tuple[int, Barrier]],
@@ -341,6 +339,7 @@ def _order_block(
     """Plan a block afresh, around the `pinned` barriers."""
     for step in steps:
         step.waits, step.sets = [], []
+    touches = [step.accesses for step in steps]
     for at, barrier in pinned:
         steps[at].waits.append(barrier)
     sweep, history = _Sweep(events), History()
@@ -387,36 +386,37 @@ def _order_slots(
                 history.record(touch, at)
 
 
-def _touches(step: Step, events: Collection[Event]) -> Sequence[Touch]:
-    """Plan the step's blocks, and give all its accesses."""
-    loop = step if step.is_loop else None
-    found = dict.fromkeys(step.touches)
+def _plan_blocks(step: Step, events: Collection[Event]) -> None:
     for block in step.blocks:
-        touches = [_touches(inner, events) for inner in block]
-        _plan(block, touches, events, loop)
-        found |= dict.fromkeys(_summary(block, touches, events, loop))
-    step.pipes = {touch.pipe for touch in found}
-    return list(found)
+        for inner in block:
+            _plan_blocks(inner, events)
+        _plan(block, events, step if step.is_loop else None)
+    if step.touches or step.blocks:
+        _summarize(step, events)
 
 
-def _summary(
-    steps: Sequence[Step],
-    touches: Sequence[Sequence[Touch]],
-    events: Collection[Event],
-    loop: Step | None,
-) -> list[Touch]:
+def _summarize(step: Step, events: Collection[Event]) -> None:
+    loop = step if step.is_loop else None
+    inner = (touch for block in step.blocks for touch in _summary(block, events, loop))
+    step.accesses = list(dict.fromkeys((*step.touches, *inner)))
+    step.pipes = {touch.pipe for touch in step.accesses}
+
+
+def _summary(steps: Sequence[Step], events: Collection[Event], loop: Step | None) -> list[Touch]:
     """The block's accesses, with what holds for them in any iteration, the first and last too."""
     sweep = _Sweep(events)
     entered: list[tuple[Touch, int]] = []
     for at, step in enumerate(steps):
+        sweep.at_once(step.opens, at - 1)
         sweep.enter(step, at, 0, None)
-        for touch in touches[at]:
+        for touch in step.accesses:
             clocks = [sweep.known[pipe] for pipe in (touch.pipe, *touch.before)]
             before = {
                 p for clock in clocks for p, n in zip(_PIPES, clock, strict=True) if n >= _ENTRY
             }
             entered.append((touch._replace(before=touch.before | before), at))
         sweep.leave(step, at)
+        sweep.at_once(step.closes, at)
     for flag in loop.drained if loop is not None else ():
         sweep.wait(flag.event, flag.producer)
     summary: list[Touch] = []

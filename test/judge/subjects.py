@@ -40,15 +40,15 @@ def _inputs(example, sizes=None):
 
 
 def _on_ranks(shapes, *heights, cores=1):
-    """Three ranks, with a matrix for each of `heights`, which are multiples of a shape's."""
+    """Three ranks, then one, with a matrix for each of `heights`: multiples of a shape's."""
     return [
         Input(
-            [random((3, n * rows, cols), "f32", seed=i) for i, n in enumerate(heights)]
-            + [np.zeros((3, 1024), np.int32)],
+            [random((ranks, n * rows, cols), "f32", seed=i) for i, n in enumerate(heights)]
+            + [np.zeros((ranks, 1024), np.int32)],
             cores,
-            3,
+            ranks,
         )
-        for rows, cols in shapes
+        for ranks, (rows, cols) in [*((3, shape) for shape in shapes), (1, shapes[0])]
     ]
 
 
@@ -57,7 +57,12 @@ def from_examples():
         return (ROOT / "examples" / name).read_text()
 
     for example in _SIZES:
-        yield Subject(example.__name__, examples.source_of(example), _inputs(example))
+        inputs = _inputs(example)
+        if example is examples.add:
+            # Only one operand has an edge, so that the sync for the other's does not cover it.
+            narrow, wide = inputs[2].arguments, examples.add(96, 768)[0]
+            inputs.append(Input([narrow[0], wide[1], narrow[2]], cores=1))
+        yield Subject(example.__name__, examples.source_of(example), inputs)
     vectors = [[random(n, "f32"), random(n, "f32", seed=1), 1.5, n] for n in (5, 8192, 20001, 0)]
     yield Subject("saxpy", text("saxpy.pto"), [Input(x, 1) for x in vectors], ("pto",))
     shapes = [(1, 1), (32, 1024), (50, 1100), (0, 3)]
