@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
+from functools import cache
 from typing import Any, NamedTuple, TypeGuard
 
 from xdsl.dialects import memref
@@ -78,8 +79,13 @@ class Retains:
 _VIEWS = (IsView, memref.SubviewOp, memref.ViewOp)
 
 
+@cache
+def _is_view(kind: type) -> bool:
+    return derives(kind, _VIEWS)
+
+
 def is_view(op: object) -> TypeGuard[Operation]:
-    return derives(type(op), _VIEWS)
+    return _is_view(type(op))
 
 
 def root_of(value: SSAValue) -> SSAValue:

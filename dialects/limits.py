@@ -14,6 +14,7 @@ from xdsl.ir import Attribute, TypeAttribute
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineExpr, AffineMap, AffineSet
 from xdsl.parser import Parser
 from xdsl.utils.lexer import Input
+from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from tileopt.dialects.lexer import Lexer
 
@@ -68,10 +69,28 @@ class LimitedParser(Parser):
         return result
 
     def parse_optional_type(self) -> TypeAttribute | None:
-        return self._nested(super().parse_optional_type)
+        alias = self._type_alias()
+        return self._nested(super().parse_optional_type) if alias is None else alias
 
     def parse_optional_attribute(self) -> Attribute | None:
-        return self._nested(super().parse_optional_attribute)
+        alias = self._type_alias()
+        return self._nested(super().parse_optional_attribute) if alias is None else alias
+
+    def _type_alias(self) -> TypeAttribute | None:
+        """A short cut for what most types in a long file are."""
+        token = self._current_token
+        if token.kind is not MLIRTokenKind.EXCLAMATION_IDENT or "." in (name := token.text):
+            return None
+        found = self.attribute_aliases.get(name)
+        if name not in self._aliases or not isinstance(found, TypeAttribute):
+            return None
+        self._consume_token()
+        if self._current_token.kind is MLIRTokenKind.LESS:
+            self._resume_from(token.span.start)
+            return None
+        self._axes = 0
+        self._expand(self._aliases[name], self._depth)
+        return found
 
     def _parse_alias_def(self) -> None:
         name, before, self._deepest = self._current_token.span, self._expanded, 0
@@ -87,11 +106,14 @@ class LimitedParser(Parser):
 
     def _parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: bool) -> Any:
         if alias := self._aliases.get("#!"[is_type] + attr_or_dialect_name):
-            self._reach(self._depth - 1 + alias.depth)
-            self._expanded += alias.length
-            if self._expanded > MAX_FILE_BYTES:
-                self.raise_error(f"written out, the file's aliases are over {MAX_FILE_BYTES} bytes")
+            self._expand(alias, self._depth - 1)
         return super()._parse_extended_type_or_attribute(attr_or_dialect_name, is_type)
+
+    def _expand(self, alias: _Alias, depth: int) -> None:
+        self._reach(depth + alias.depth)
+        self._expanded += alias.length
+        if self._expanded > MAX_FILE_BYTES:
+            self.raise_error(f"written out, the file's aliases are over {MAX_FILE_BYTES} bytes")
 
     def parse_shape_dimension(self, allow_dynamic: bool = True) -> int:
         at = self.pos

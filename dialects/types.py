@@ -100,7 +100,7 @@ class Buffer:
     def rank(self) -> int:
         return len(self.shape)
 
-    @property
+    @cached_property
     def is_static(self) -> bool:
         return None not in self.shape
 
@@ -109,7 +109,7 @@ class Buffer:
         assert self.is_static
         return cast(tuple[int, ...], self.shape)
 
-    @property
+    @cached_property
     def static_strides(self) -> tuple[int, ...]:
         """The strides of an allocation."""
         return cast(tuple[int, ...], self.strides or dense_strides(self.static_shape))
@@ -123,7 +123,7 @@ class Buffer:
         last = sum((n - 1) * stride for n, stride in zip(shape, self.static_strides, strict=True))
         return round_up(last + 1, self.dtype.block)
 
-    @property
+    @cached_property
     def bytes(self) -> int:
         return round_up(self.dtype.bytes(self.elements), BLOCK)
 
@@ -177,8 +177,13 @@ def is_value(x: object) -> TypeGuard[SSAValue]:
     return derives(type(x), SSAValue)
 
 
+@cache
+def _is_buffer_type(kind: type) -> bool:
+    return derives(kind, (MemRefType, BufferLike))
+
+
 def is_buffer(value: SSAValue) -> bool:
-    return derives(type(value.type), (MemRefType, BufferLike))
+    return _is_buffer_type(type(value.type))
 
 
 def operands_of(op: Operation) -> Sequence[SSAValue]:

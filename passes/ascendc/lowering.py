@@ -45,6 +45,7 @@ class Lowering(Builder):
         self.used: set[SSAValue] = set()
         """The allocations that the ops lowered so far have used."""
         self.aliased = aliased_buffers(kernel)
+        self._whole: dict[SSAValue, View] = {}
         self.surveys: dict[type, Any] = {}
         """What a family of lowerings has found out about the whole kernel, by its class."""
 
@@ -65,6 +66,13 @@ class Lowering(Builder):
 
     def view(self, tile: SSAValue) -> View:
         """The view of a UB tile."""
+        if type(tile.owner) is not memref.AllocOp:
+            return self._view(tile)
+        if (known := self._whole.get(tile)) is None:
+            known = self._whole[tile] = self._view(tile)
+        return known
+
+    def _view(self, tile: SSAValue) -> View:
         window = self.window(tile)
         root, buffer = window.root, window.buffer
         strides = buffer.static_strides
