@@ -39,7 +39,13 @@ RESERVED = "tile.reserved"
 
 TARGETS = ("ascendc", "c-api", "pto")
 MAX_CORES = 65535
-OPTIMIZATIONS = ("multi-buffer", "fold-broadcasts", "skip-padding", "spread-buffers")
+OPTIMIZATIONS = (
+    "multi-buffer",
+    "fold-broadcasts",
+    "skip-padding",
+    "reduce-by-blocks",
+    "spread-buffers",
+)
 
 
 class RunsOn:

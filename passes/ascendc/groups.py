@@ -72,20 +72,24 @@ def _reduce_rows(b: Lowering, op: ComputeOp, dst: View, src: View) -> None:
         )
 
     *outer, cols = src.shape
-    if outer and highest(ceil_div(cols, lanes)) <= highest(outer[-1]):
-        dst_rep, src_rep = dst.strides[-2] // (lanes // group), src.strides[-2] // op.dtype.block
-        if highest(dst_rep) <= 65535:
-            for point in b.loops(outer[:-1]):
-                for row, rows in b.chunks(outer[-1], MAX_REPEAT, "row"):
-                    for col, width in b.spans(cols, lanes, "col"):
-                        strides = {"dst_rep": dst_rep, "src_rep": src_rep}
-                        call((*point, row), col, mask=width, repeat=rows, **strides)
-            return
-    for point in b.loops(outer):
-        for first, repeats in b.spans(cols // lanes, MAX_REPEAT):
-            call(point, first * lanes, mask=lanes, repeat=repeats)
-        for _ in b.when(less(0, cols % lanes)):
-            call(point, cols // lanes * lanes, mask=cols % lanes, repeat=1)
+    dst_rep = dst.strides[-2] // (lanes // group) if outer else 0
+    steps_down = bool(outer) and highest(dst_rep) <= 65535
+    done, rest = cols // lanes * lanes, cols % lanes
+    if steps_down and highest(ceil_div(cols, lanes)) <= highest(outer[-1]):
+        done, rest = 0, cols
+    else:
+        for point in b.loops(outer):
+            for first, repeats in b.spans(cols // lanes, MAX_REPEAT):
+                call(point, first * lanes, mask=lanes, repeat=repeats)
+            for _ in b.when(not steps_down and less(0, rest)):
+                call(point, done, mask=rest, repeat=1)
+    if not steps_down or rest == 0:
+        return
+    strides = {"dst_rep": dst_rep, "src_rep": src.strides[-2] // op.dtype.block}
+    for point in b.loops(outer[:-1]):
+        for row, rows in b.chunks(outer[-1], MAX_REPEAT, "row"):
+            for col, width in b.spans(rest, lanes, "col"):
+                call((*point, row), done + col, mask=width, repeat=rows, **strides)
 
 
 LOWERINGS: dict[str, Lower] = {"brcb": _brcb, **dict.fromkeys(GROUP_REDUCTIONS, _reduce)}

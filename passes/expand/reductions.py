@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from math import inf, prod
 
+from xdsl.dialects import memref
 from xdsl.ir import SSAValue
 
+from tileopt.dialects.kernel import is_enabled
 from tileopt.dialects.tile import ComputeOp
 from tileopt.dialects.types import buffer_of
 from tileopt.passes.algorithms.expr import Index, ceil_div, highest, less
 from tileopt.passes.legalize.compute import STRIP, split_into_strips
 from tileopt.passes.legalize.tiles import TileBuilder
+from tileopt.pto_isa.dtypes import F32
 from tileopt.pto_isa.machine import round_up
 
 _FOLDS = {"reduce_sum": ("add", 0.0), "reduce_max": ("max", -inf), "reduce_min": ("min", inf)}
 """The elementwise op of each reduction, and its identity."""
+_TALL = 16
+"""From this many rows on, the repeats that are saved outweigh a fill and another call."""
 
 
 def reduce(b: TileBuilder, op: ComputeOp) -> None:
@@ -48,7 +53,10 @@ def _like_output(b: TileBuilder, op: ComputeOp, layer: SSAValue, dim: int) -> SS
 
 
 def _reduce_rows(b: TileBuilder, op: ComputeOp, dim: int) -> None:
-    """Each round leaves one element for each 256 bytes of a row."""
+    """Each round leaves one element for each block, or each 256 bytes, of a row.
+
+    Both kinds of round add neighbours in pairs, so any mix of them gives the same sum.
+    """
 
     def up_to_dim(tile: SSAValue) -> SSAValue:
         shape = b.shape(tile)
@@ -56,15 +64,40 @@ def _reduce_rows(b: TileBuilder, op: ComputeOp, dim: int) -> None:
 
     name, lanes, shape = f"whole_{op.spec.name}", op.dtype.lanes, b.shape(op.ins[0])
     rows, cols = up_to_dim(op.ins[0]), shape[dim]
+    # Only in f32 is a round by blocks the faster, and then seven times.
+    by_blocks = op.dtype is F32 and is_enabled(op, "reduce-by-blocks")
+    each, group = (f"block_{op.spec.name}", op.dtype.block) if by_blocks else (name, lanes)
     while highest(cols) > lanes:
-        cols = ceil_div(cols, lanes)
-        rows = b.compute(name, rows, out=b.temp(op.dtype, (*shape[:dim], cols), "partial"))
+        cols = ceil_div(cols, group)
+        rows = b.compute(each, rows, out=b.temp(op.dtype, (*shape[:dim], cols), "partial"))
     if buffer_of(op.out).rank == len(shape):
+        if by_blocks and _ends_by_blocks(op, cols):
+            name, rows = each, _one_block_a_row(b, op, rows)
         b.compute(name, rows, out=up_to_dim(op.out))
         return
     column = b.temp(op.dtype, (*shape[:dim], 1, *shape[dim + 1 :]), "reduced")
     b.compute(name, rows, out=up_to_dim(column))
     b.copy(_like_output(b, op, column, dim), op.out)
+
+
+def _ends_by_blocks(op: ComputeOp, cols: Index) -> bool:
+    """Whether two rounds by blocks beat a last whole one. They need a column with no gaps."""
+    out, block = buffer_of(op.out), op.dtype.block
+    is_packed = isinstance(op.out.owner, memref.AllocOp) and out.strides is None and out.rank == 2
+    if not is_packed or not isinstance(cols, int) or cols <= block:
+        return False
+    return prod(out.static_shape) >= (block if cols == op.dtype.lanes else _TALL)
+
+
+def _one_block_a_row(b: TileBuilder, op: ComputeOp, rows: SSAValue) -> SSAValue:
+    """A round by blocks, with the identity in the rest of each row's block."""
+    (*outer, cols), block = b.shape(rows), op.dtype.block
+    partial, count = b.temp(op.dtype, (*outer, block), "partial"), ceil_div(cols, block)
+    if count != block:
+        # Adding a negative zero keeps the sign of any zero.
+        b.compute("fill", _FOLDS[op.spec.name][1] or -0.0, out=partial)
+    b.compute(f"block_{op.spec.name}", rows, out=b.narrow(partial, len(outer), 0, count))
+    return partial
 
 
 def _reduce_columns(b: TileBuilder, op: ComputeOp, dim: int, most_layers: int) -> None:

@@ -8,18 +8,35 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import copysign, inf, prod
 
+from xdsl.ir import SSAValue
+
+from tileopt.dialects.pto.types import Tile
+from tileopt.dialects.pto.views import ViewTileOp
 from tileopt.dialects.tile import CopyOp
 from tileopt.dialects.types import buffer_of
-from tileopt.passes.algorithms.expr import Condition, assume, highest, less, minimum, round_up
+from tileopt.passes.algorithms.expr import (
+    Condition,
+    all_of,
+    assume,
+    highest,
+    less,
+    minimum,
+    round_up,
+)
 from tileopt.passes.ascendc.clipping import clip, gm_offsets
 from tileopt.passes.ascendc.dma import MAX_ROWS, Rows, merged_rows, stored_rows
 from tileopt.passes.ascendc.elementwise import fill
 from tileopt.passes.ascendc.lowering import ScalarValue
 from tileopt.passes.ascendc.moves import move, writable
-from tileopt.passes.ascendc.padding import fill_beyond, is_observed
+from tileopt.passes.ascendc.padding import fill_beyond, is_observed, skips_padding
 from tileopt.passes.ascendc.view import View
 from tileopt.passes.pto.lowering import PtoLowering, has_pitch, pitch_of
+from tileopt.pto_isa.dtypes import F32
+from tileopt.pto_isa.machine import MAX_REPEAT
+
+_ZERO, _HIGHEST, _LOWEST = 1, 2, 3
 
 
 def load(b: PtoLowering, op: CopyOp) -> None:
@@ -72,12 +89,47 @@ def _load_clipped(
         if part.offset == ub.offset:
             _load_rows(b, *(merged_rows(part, gm) if part.cols == ub.cols else (part, gm)))
             for _ in b.when(observed):
-                fill_beyond(b, ub, part, pad)
-                _fill_begun_blocks(b, ub, part, pad)
+                _pad_beyond(b, ub, part, pad)
             continue
         loaded = b.temp(ub.dtype, part.shape, "staged")
         _load_rows(b, loaded, gm)
         move(b, replace(part, slack=False), loaded)
+
+
+def _pad_beyond(b: PtoLowering, ub: View, corner: View, pad: ScalarValue) -> None:
+    """Fill all of `ub` but its leading corner. Only TFILLPAD can start within a block."""
+    kind = _pad_kind(ub, pad) if skips_padding(b) and corner.cols != ub.cols else None
+    cols = corner.cols
+    is_begun = all_of(*(less(0, n) for n in (*corner.shape[:-1], cols % ub.dtype.block)))
+    for at_once in b.branch(kind is not None and is_begun):
+        if at_once and kind is not None:
+            b.emit("tfillpad_inplace", [_corner(b, corner, ub, 0)], _corner(b, ub, ub, kind))
+            continue
+        fill_beyond(b, ub, corner, pad)
+        if kind is None:
+            _fill_begun_blocks(b, ub, corner, pad)
+
+
+def _corner(b: PtoLowering, part: View, matrix: View, pad: int) -> SSAValue:
+    """A leading corner of a static matrix, as a tile with the capacity of that matrix."""
+    shape, rows = part.with_rank(2).shape, int(highest(prod(matrix.shape[:-1])))
+    v_row, v_col = (n if isinstance(n, int) else None for n in shape)
+    tile = Tile("vec", part.dtype, rows, pitch_of(matrix), v_row, v_col, pad=pad)
+    valid = [b.value(n) for n in shape if not isinstance(n, int)]
+    return b.result(ViewTileOp(part.buffer, b.value(part.offset), valid, tile))
+
+
+def _pad_kind(ub: View, pad: ScalarValue) -> int | None:
+    """The pad of a tile type with which TFILLPAD fills `ub`, alike on the device and the CPU."""
+    *outer, cols = ub.shape
+    if len(outer) > 1 or not all(isinstance(n, int) for n in ub.shape):
+        return None
+    fits = pitch_of(ub) == round_up(cols, ub.dtype.block) and highest(prod(outer)) <= MAX_REPEAT
+    if not fits or ub.dtype.bits not in (16, 32) or isinstance(pad, SSAValue):
+        return None
+    if pad == 0:
+        return _ZERO if copysign(1, pad) > 0 else None
+    return {inf: _HIGHEST, -inf: _LOWEST}.get(pad) if ub.dtype is F32 else None
 
 
 def _fill_begun_blocks(b: PtoLowering, ub: View, corner: View, pad: ScalarValue) -> None:

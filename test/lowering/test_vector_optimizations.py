@@ -73,6 +73,37 @@ def test_a_kernel_that_fits_only_with_its_broadcast_keeps_it():
     assert not is_folded(case.source, "pto")
 
 
+@pytest.mark.parametrize("shape", [(4, 1000), (8, 512), (33, 128), (20, 41)])
+def test_reducing_by_blocks_changes_no_bit(shape):
+    case, x = Case(rtol=1e-5), random(shape, "f32", 0, 4)
+    tile = case.load(x)
+    for kind in ("sum", "min"):
+        column = case.tile((shape[0], 1), "f32")
+        case.op(f"reduce_{kind}", tile, out=column, options="dim = 1")
+        case.expect(column, getattr(np, kind)(x, 1, keepdims=True))
+    slow = tileopt.compile(case.source, target="c-api", disable=["reduce-by-blocks"])
+    fast = tileopt.compile(case.source, target="c-api")
+    assert "datablock_reduce" in fast.ir
+    assert "datablock_reduce" not in slow.ir
+    results = [[array.copy() for array in case.arguments] for _ in range(2)]
+    slow(*results[0])
+    fast(*results[1])
+    for position, expected in case.expected.items():
+        np.testing.assert_array_equal(results[0][position], results[1][position])
+        np.testing.assert_allclose(results[1][position], expected, case.rtol)
+
+
+@pytest.mark.parametrize(("dtype", "pad"), [("f32", -np.inf), ("f32", np.inf), ("i16", 0)])
+@pytest.mark.parametrize("shape", [(5, 11), (8, 16), (0, 3)])
+def test_pto_pads_within_a_block_without_the_scalar_unit(shape, dtype, pad):
+    case, x = Case(), random(shape, dtype)
+    source, options = case.argument(x, dynamic=True), f"pad {case.constant(pad, dtype)}"
+    tile = case.copy(source, case.tile((8, 37), dtype), [0, 0], options=options)
+    case.expect(tile, np.pad(x, [(0, 8 - shape[0]), (0, 37 - shape[1])], constant_values=pad))
+    case.check(targets=["pto"])
+    assert "memref.store" not in tileopt.compile(case.source, target="pto").ir
+
+
 def edge(loaded, stored, dynamic, by_rows=False, at=(0, 0)):
     """An 8x24 tile from a tensor of one shape to a tensor of another."""
     case, x, out = Case(), random(loaded, "f32"), random(stored, "f32", seed=1)
