@@ -8,8 +8,9 @@
 !words = memref<64xi32, #tile.space<ub>>
 
 // CHECK-LABEL: @along_rows(
-// CHECK:      tile.whole_reduce_max ins(%x : {{.*}}) outs(%partial : memref<8x8xf32,
-// CHECK-NEXT: tile.whole_reduce_max ins(%partial : {{.*}}) outs(%top :
+// CHECK:      tile.block_reduce_max ins(%x : {{.*}}) outs(%partial : memref<8x64xf32,
+// CHECK:      tile.block_reduce_max ins(%partial : {{.*}}) outs(%[[BLOCKS:.*]] : memref<8x8xf32,
+// CHECK-NEXT: tile.block_reduce_max ins(%[[BLOCKS]] : {{.*}}) outs(%top :
 // CHECK:      tile.brcb {{.*}} outs(%blocks : memref<8x8xf32,
 // CHECK:      tile.copy %blocks to
 // CHECK:      memref.subview %x[0, 8] [8, 8]
