@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test fuzz judge lint docs clean
+.PHONY: demo test fuzz judge bench lint docs clean
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -33,6 +33,10 @@ fuzz: $(READY)
 # Tests the simulator. `OPTIONS=--help` lists the ways to run a part of it.
 judge: $(READY)
 	PYTHONPATH=test $(BIN)/python -m judge --seed $(SEED) $(OPTIONS)
+
+# `OPTIONS=--help` lists the tables. docs/performance.md has their figures.
+bench: $(READY)
+	$(BIN)/python benchmarks/run.py $(OPTIONS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -17,7 +17,7 @@ from tileopt.pto_isa.costs import HBM_PEAK, L2_PEAK, Costs
 VECTOR_ONLY = ("scalar_access", "vector_rate", "write_back")
 CUBE_ONLY = ("cube_rate",)
 FREE = (
-    *("launch", "hbm_rate", "l2_rate", "copy_start", "row", "hit_latency", "miss_latency"),
+    *("hbm_rate", "l2_rate", "copy_start", "row", "hit_latency", "miss_latency"),
     *VECTOR_ONLY,
     *CUBE_ONLY,
 )

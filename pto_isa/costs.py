@@ -30,6 +30,8 @@ class Costs:
     # Published.
     cycles_per_us: float = 1850
     l2_bytes: int = 192 << 20
+    launch: float = 1000
+    """A task on one core lasts about this much longer than its core runs."""
     queue_depth: int = 32
     """For MTE1 and M. The other pipes are assumed to be alike."""
     mmad_latency: float = 62
@@ -49,22 +51,21 @@ class Costs:
     """From a cross-core set to its wait: taken to be about one trip to L2."""
 
     # Fitted by benchmarks/fit.py, on the rows that benchmarks/setups.py marks for it.
-    launch: float = 15000
-    scalar_access: float = 10
+    scalar_access: float = 9.65
     """A scalar load or store."""
-    hbm_rate: float = 810
+    hbm_rate: float = 750
     l2_rate: float = 2700
     """Both are shared by all cores."""
-    write_back: float = 1.0
+    write_back: float = 0.7
     """The share of the bytes stored that goes on to HBM while the kernel runs."""
-    vector_rate: float = 60
-    cube_rate: float = 100
+    vector_rate: float = 56
+    cube_rate: float = 84.7
     """Between one core and GM, each way."""
-    copy_start: float = 20
+    copy_start: float = 17
     row: float = 3
     """The least that a row of a copy takes."""
-    hit_latency: float = 160
-    miss_latency: float = 400
+    hit_latency: float = 195
+    miss_latency: float = 365
 
 
 _COSTS = {"Ascend910B1": Costs()}

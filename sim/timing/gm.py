@@ -73,12 +73,11 @@ class GlobalMemory:
         costs = self._costs
         if not (size := rows.number * rows.length):
             return 0, 0
-        if address < 0 or address + size > self._arrivals.size * LINE * (1 + rows.number):
+        last = address + (rows.number - 1) * rows.pitch + rows.length
+        if address < 0 or last > self._arrivals.size * LINE:
             raise Fault("out of bounds: this copy leaves every tensor in gm")
         offsets, runs, waste = _footprint(address % LINE, rows)
         lines = offsets + address // LINE
-        if lines[-1] >= self._arrivals.size:
-            raise Fault("out of bounds: this copy leaves every tensor in gm")
         missed = lines[self._arrivals[lines] <= self._count - self._capacity]
         end = start + costs.copy_start + max(size * waste / rate, runs * costs.row)
         end = max(end, self._l2.book(start, size * waste))

@@ -96,12 +96,11 @@ class Pipes:
                         raise Fault(fault.message, op=op) from None
                 free[pipe] = start + cycles
                 end, before = start + cycles + latency, done[pipe]
-                if end > before:
-                    done[pipe] = end
-                    begin = start if start > before else before
-                    busy[pipe] += end - begin
-                    if record is not None:
-                        record(pipe, begin, end, op)
+                done[pipe] = end = end if end > before else before
+                begin = start if start > before else before
+                busy[pipe] += end - begin
+                if record is not None:
+                    record(pipe, begin, end, op)
             elif kind == WAIT:
                 if not (raised := flags[detail]):
                     stalled[pipe] = [event._replace(issue=0)]

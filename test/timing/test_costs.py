@@ -4,9 +4,9 @@ import pytest
 from xdsl.ir import Block
 from xdsl.parser import Parser
 
-from tileopt.dialects import pto
 from tileopt.dialects.ascendc import CALLS
 from tileopt.dialects.instruction import Arguments, Choice, Field
+from tileopt.dialects.pto.dialect import PTO
 from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.dialects.text import make_context
 from tileopt.dialects.types import is_buffer
@@ -16,7 +16,7 @@ from tileopt.sim.timing import calls, tiles, work
 from tileopt.sim.timing.events import Place, Rows
 
 COSTS = Costs()
-INSTRUCTIONS = [op for op in pto.PTO.operations if issubclass(op, InstructionOp)]
+INSTRUCTIONS = [op for op in PTO.operations if issubclass(op, InstructionOp)]
 
 
 def amount(cost):

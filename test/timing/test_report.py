@@ -70,9 +70,9 @@ def test_arrays_give_values_and_the_same_time(capsys):
         (["8", "8", "8", "--report", "r.json"], 1, "must have the shape of"),
         (["99999999x99999999"] * 3 + ["--report", "r.json"], 1, "bytes of gm"),
         (
-            [*SHAPES, "--report", "r.json", "--soc", "Ascend310P3"],
+            [*SHAPES, "--report", "r.json", "--soc", "Ascend910B3"],
             1,
-            "no timing model of Ascend310P3",
+            "no timing model of Ascend910B3",
         ),
         ([*SHAPES, "--report", "r.json", "--ranks", "2"], 1, "takes no ranks"),
         ([*SHAPES, "--report", "r.json", "--max-steps", "9"], 1, "limit of 9 steps"),

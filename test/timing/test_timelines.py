@@ -101,7 +101,7 @@ def test_l2_keeps_what_fits_and_misses_share_hbm():
 SHAPES = {
     "add": [(100, 700)] * 3,
     "matmul": [(200, 300), (300, 520), (200, 520)],
-    "softmax": [(900, 500)] * 2,
+    "softmax": [(60, 500)] * 2,
 }
 
 
@@ -152,7 +152,12 @@ MIXED = """
 !a = memref<64x64xf16, #tile.space<l0a>>
 !b = memref<64x64xf16, #tile.space<l0b>>
 !t = memref<64x64xf32, #tile.space<ub>>
-func.func @k(%x: memref<64x64xf16>) attributes {tile.kernel, tile.split, tile.cores = 2} {
+!ws = memref<?x3x64x64xf32>
+func.func @k(%x: memref<64x64xf16>, %ws: !ws {tile.workspace})
+    attributes {tile.kernel, tile.split, tile.cores = 2} {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %block = tile.core_id
   %true = arith.constant true
   %zero = arith.constant 0.0 : f32
   tile.section cube {
@@ -163,11 +168,14 @@ func.func @k(%x: memref<64x64xf16>) attributes {tile.kernel, tile.split, tile.co
     tile.copy %x to %a : memref<64x64xf16>, !a
     tile.copy %x to %b : memref<64x64xf16>, !b
     tile.mma ins(%a, %b : !a, !b) outs(%c : !c) init %true
+    tile.copy %c to %ws[%block, %c2, %c0, %c0] : !c, !ws
     tile.cross_set id = 1
   }
   tile.section vector {
     %t = memref.alloc() : !t
     tile.fill ins(%zero : f32) outs(%t : !t)
+    %sub = tile.sub_core_id
+    tile.copy %t to %ws[%block, %sub, %c0, %c0] : !t, !ws
     tile.cross_set id = 0
     tile.cross_wait id = 1
     tile.exp ins(%t : !t) outs(%t : !t)
@@ -181,10 +189,9 @@ func.func @k(%x: memref<64x64xf16>) attributes {tile.kernel, tile.split, tile.co
 def test_flags_between_cores_order_their_timelines(target):
     timing = run.time_kernel(lowered(MIXED, target), [(64, 64)], intervals=600, costs=ROUND)
     cube = [i for i in timing.intervals if i.core == "cube 1"]
-    for core in ("vector 2", "vector 3"):
-        fill, *_, exp = (i for i in timing.intervals if i.core == core)
-        assert cube[0].start_us == fill.end_us + ROUND.signal_latency
-        assert exp.start_us == cube[-1].end_us + ROUND.signal_latency
+    pair = [[i for i in timing.intervals if i.core == f"vector {n}"] for n in (2, 3)]
+    assert cube[0].start_us == max(store.end_us for _, store, _ in pair) + ROUND.signal_latency
+    assert {exp.start_us for _, _, exp in pair} == {cube[-1].end_us + ROUND.signal_latency}
 
 
 @pytest.fixture

@@ -1,0 +1,29 @@
+"""Prints the tables of docs/performance.md and docs/timing.md. Each is a script of its own."""
+
+from __future__ import annotations
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+TABLES = ("kernel_time", "model_error", "redundant_sync", "compile_time")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES)
+    parser.add_argument("--kernels", help="a folder of kernels to time, in place of examples/")
+    options = parser.parse_args()
+    failed = False
+    for name in options.only:
+        print(f"\n## {name.replace('_', ' ').capitalize()}\n", flush=True)
+        command = [sys.executable, Path(__file__).with_name(f"{name}.py")]
+        if name == "kernel_time" and options.kernels:
+            command += ["--kernels", options.kernels]
+        failed |= subprocess.run(command).returncode != 0
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
