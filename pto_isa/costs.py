@@ -51,21 +51,21 @@ class Costs:
     """From a cross-core set to its wait: taken to be about one trip to L2."""
 
     # Fitted by benchmarks/fit.py, on the rows that benchmarks/setups.py marks for it.
-    scalar_access: float = 9.65
+    scalar_access: float = 9.651
     """A scalar load or store."""
-    hbm_rate: float = 750
-    l2_rate: float = 2700
+    hbm_rate: float = 743.9
+    l2_rate: float = L2_PEAK
     """Both are shared by all cores."""
-    write_back: float = 0.7
+    write_back: float = 0.6727
     """The share of the bytes stored that goes on to HBM while the kernel runs."""
-    vector_rate: float = 56
-    cube_rate: float = 84.7
+    vector_rate: float = 54.3
+    cube_rate: float = 84.37
     """Between one core and GM, each way."""
-    copy_start: float = 17
-    row: float = 3
+    copy_start: float = 17.32
+    row: float = 3.016
     """The least that a row of a copy takes."""
-    hit_latency: float = 195
-    miss_latency: float = 365
+    hit_latency: float = 190.6
+    miss_latency: float = 356.5
 
 
 _COSTS = {"Ascend910B1": Costs()}
