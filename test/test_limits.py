@@ -163,6 +163,15 @@ def test_symbol_defined_twice_outside_a_module():
     assert (error.location.line, error.notes[0].location.line) == (2, 1)
 
 
+@pytest.mark.parametrize("target", ["ascendc", "c-api"])
+def test_stride_beyond_64_bits(target):
+    tensor, tile = f"memref<{2**62}x{2**62}xf32>", "memref<8x16xf32, #tile.space<ub>>"
+    body = f"%t = memref.alloc() : {tile}\ntile.copy %x[%i, %i] to %t : {tensor}, {tile}"
+    module = program.load(program.Source("in.mlir", kernel(body, f"%x: {tensor}, %i: index")))
+    with pytest.raises(CompileError, match=r"in.mlir:3:1: .* does not fit in 64"):
+        program.lower(module, target)
+
+
 def test_file_size(monkeypatch):
     monkeypatch.setattr(program, "MAX_FILE_BYTES", 100)
     program.Source.of_bytes("in.mlir", b" " * 100)

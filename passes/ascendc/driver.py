@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation, SSAValue
+from xdsl.utils.exceptions import VerifyException
 
 from tileopt.dialects.diagnostics import CompileError, name_of
 from tileopt.dialects.effects import is_view, root_of, roots_of
@@ -52,7 +53,10 @@ def convert(
         elif (lower := lowering_of(op) or _SHARED.get(type(op))) is not None:
             if unseen := [root for root in roots_of(op) if root not in b.used]:
                 _refuse_oversized(b, unseen)
-            lower(b, op)
+            try:
+                lower(b, op)
+            except VerifyException as error:
+                raise b.refuse(f"this needs a call that cannot be written: {error}") from None
             b.used.update(roots_of(op))
             erase(op)
         elif not is_view(op):
