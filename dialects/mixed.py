@@ -67,11 +67,10 @@ def verify_cores(kernel: func.FuncOp, ops: list[Operation]) -> None:
         raise CompileError(sections[0], f"a lowered kernel with sections needs {SPLIT}")
     elif sections:
         return
-    units = {section: section.unit for section in sections}
     for op in crossings:
         if joins_blocks(op) and (why := crowding(kernel, cores_of(kernel))):
             raise CompileError(op, why)
-        unit = next((units[outer] for outer in ancestors(op) if outer in units), None)
+        unit = next((outer.unit for outer in ancestors(op) if isinstance(outer, SectionOp)), None)
         if unit is not None and (flag := crossing_of(op)) is not None:
             require_settable(op, flag, unit)
 

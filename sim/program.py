@@ -21,8 +21,14 @@ from tileopt.sim import ascendc, buffers, c_api, crossing, pto, tile
 from tileopt.sim.scalars import evaluator, from_number
 from tileopt.sim.scheduler import Steps
 
-_ACTIONS = {**buffers.ACTIONS, **tile.ACTIONS, **pto.ACTIONS, **ascendc.ACTIONS, **c_api.ACTIONS}
-_ACTIONS |= crossing.ACTIONS
+_ACTIONS = {
+    **buffers.ACTIONS,
+    **tile.ACTIONS,
+    **pto.ACTIONS,
+    **ascendc.ACTIONS,
+    **c_api.ACTIONS,
+    **crossing.ACTIONS,
+}
 _INLINE: dict[type[Operation], str] = {arith.AddiOp: "+", arith.SubiOp: "-"}
 _MAX_LOOPS = 16
 """Python compiles at most 20 nested loops in one function."""

@@ -63,7 +63,8 @@ class _Runs:
         lanes = int(other.lane.max()) + 1
         keys, inverse = np.unique(self.use[mine] * lanes + other.lane[theirs], return_inverse=True)
         seen: list[int] = []
-        for use, lane in (divmod(key, lanes) for key in keys.tolist()):
+        for key in map(int, keys.tolist()):
+            use, lane = divmod(key, lanes)
             clock = self.uses[use].known.get(lane // len(_PIPES))
             seen.append(-1 if clock is None else clock[_PIPES[lane % len(_PIPES)]])
         return np.array(seen, np.int64)[inverse] >= other.tick[theirs]

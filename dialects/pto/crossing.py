@@ -32,7 +32,7 @@ class CrossFlagOp(IRDLOperation, Crosses):
     computed_id = opt_operand_def(INDEX)
 
     @classmethod
-    def _of(cls, pipe: PipeAttr, number: int | SSAValue, attributes: dict[str, Attribute]) -> Self:
+    def _of(cls, pipe: Attribute, number: int | SSAValue, attributes: dict[str, Attribute]) -> Self:
         properties: dict[str, Attribute] = {"pipe": pipe}
         if isinstance(number, SSAValue):
             return cls.create(operands=[number], properties=properties, attributes=attributes)
