@@ -45,6 +45,8 @@ OPTIMIZATIONS = (
     "skip-padding",
     "reduce-by-blocks",
     "spread-buffers",
+    "share-rows",
+    "pipeline",
 )
 
 

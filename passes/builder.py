@@ -214,7 +214,7 @@ class Builder:
             self.insert(RequireOp(self.truth(condition), message))
 
     @contextmanager
-    def _inside(self, block: Block) -> Generator[None]:
+    def inside(self, block: Block) -> Generator[None]:
         block.add_op(end := scf.YieldOp())
         end.location = self.op.location
         outer = self._before, self._values
@@ -235,7 +235,7 @@ class Builder:
             block.args[0], 0, last if last == float("inf") else last - last % step, step, stop
         )
         self.symbols.remember(block.args[0], index)
-        with self._inside(block):
+        with self.inside(block):
             yield index
 
     def loops(self, shape: Sequence[Index]) -> Iterator[tuple[Index, ...]]:
@@ -269,7 +269,7 @@ class Builder:
             return
         block = Block()
         self.insert(scf.IfOp(self.truth(condition), (), Region(block)))
-        with self._inside(block):
+        with self.inside(block):
             yield
 
     def branch(self, condition: Condition) -> Iterator[bool]:
@@ -289,7 +289,7 @@ class Builder:
         blocks = {True: Block(), False: Block()}
         self.insert(scf.IfOp(truth, (), Region(blocks[True]), Region(blocks[False])))
         for holds, block in blocks.items():
-            with self._inside(block):
+            with self.inside(block):
                 yield holds
 
 

@@ -29,6 +29,7 @@ from tileopt.passes.multi_buffer import MultiBuffer
 from tileopt.passes.normalize_pto import NormalizePto
 from tileopt.passes.place_buffers import PlaceBuffers
 from tileopt.passes.retry import lower_or_retry
+from tileopt.passes.split_cores import SplitCores
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class LowerToAscendC(Pipeline):
     STAGES = (
         CheckTiles,
         CheckFlags,
+        SplitCores,
         FoldBroadcasts,
         LegalizeTiles,
         ConvertToAscendC,
@@ -82,6 +84,7 @@ class LowerToCApi(Pipeline):
     STAGES = (
         CheckTiles,
         CheckFlags,
+        SplitCores,
         FoldBroadcasts,
         ExpandTiles,
         LegalizeTiles,
@@ -102,6 +105,7 @@ class LowerToPto(Pipeline):
     STAGES = (
         CheckTiles,
         CheckFlags,
+        SplitCores,
         FoldBroadcasts,
         ExpandWhatPtoLacks,
         LegalizeTiles,

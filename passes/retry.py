@@ -3,32 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import combinations
 
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
 
 from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.kernel import DISABLED, disabled_by, is_enabled, kernels, walk
+from tileopt.passes.split_cores import needs_splitting
 
 _NEED_MEMORY = {"tile.broadcast": "fold-broadcasts"}
 """By op: an optimization of it that comes before placement, and so cannot know what is free."""
+_OF_MIXED_KERNELS = ("pipeline", "share-rows")
+
+
+def _at_risk(module: ModuleOp) -> list[str]:
+    found: set[str] = set()
+    for kernel in kernels(module):
+        names = {_NEED_MEMORY[op.name] for op in walk(kernel) if op.name in _NEED_MEMORY}
+        names.update(_OF_MIXED_KERNELS if needs_splitting(kernel) else ())
+        found.update(name for name in names if is_enabled(kernel, name))
+    return sorted(found)
 
 
 def lower_or_retry(module: ModuleOp, lower: Callable[[], None]) -> None:
-    """Lower a module in place. If that is refused, start again without those optimizations."""
-    at_risk = {
-        name
-        for kernel in kernels(module)
-        for op in walk(kernel)
-        if (name := _NEED_MEMORY.get(op.name)) is not None and is_enabled(kernel, name)
-    }
-    if not at_risk:
-        return lower()
-    spare = module.clone()
-    try:
-        return lower()
-    except CompileError:
-        module.body.detach_block(module.body.block)
-        spare.body.move_blocks(module.body)
-    names = [*disabled_by(module), *sorted(at_risk)]
-    module.attributes[DISABLED] = ArrayAttr(map(StringAttr, names))
+    """Lower a module in place. If that is refused, start again without the fewest of those."""
+    at_risk, disabled = _at_risk(module), disabled_by(module)
+    for given_up in (c for n in range(len(at_risk)) for c in combinations(at_risk, n + 1)):
+        spare = module.clone()
+        try:
+            return lower()
+        except CompileError:
+            module.body.detach_block(module.body.block)
+            spare.body.move_blocks(module.body)
+        module.attributes[DISABLED] = ArrayAttr(map(StringAttr, [*disabled, *given_up]))
     return lower()

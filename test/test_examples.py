@@ -6,19 +6,19 @@ import pytest
 import test_communication
 
 from support import ROOT, shared
-from support.examples import SIZES, matmul, source_of
+from support.examples import MIXED_SIZES, SIZES, matmul, source_of
 from support.kernels import check
 from tileopt import program
 from tileopt.dialects.text import make_context, to_text
 from tileopt.passes.pipelines import PIPELINES
 
-RUNS = [(example, size) for example, sizes in SIZES.items() for size in sizes]
+RUNS = [(example, size) for example, sizes in (SIZES | MIXED_SIZES).items() for size in sizes]
 
 
 def test_every_example_is_run():
     stems = {path.stem for path in (ROOT / "examples").glob("*.mlir")}
     on_ranks = {stem for stem in stems if hasattr(test_communication, f"test_{stem}")}
-    assert stems - on_ranks == {example.__name__ for example in SIZES}
+    assert stems - on_ranks == {example.__name__ for example in SIZES | MIXED_SIZES}
 
 
 @pytest.mark.parametrize(("example", "size"), RUNS)

@@ -133,8 +133,10 @@ def lowered(module: ModuleOp, source: Source, name: str | None) -> func.FuncOp:
 def simulator(module: ModuleOp, kernel: func.FuncOp) -> Simulator:
     """A simulator for a kernel. One that has calls among its tile ops is lowered first.
 
-    Calls see bytes in their real layouts, which tile ops do not have.
+    Calls see bytes in their real layouts, which tile ops do not have. A kernel that names the cores
+    of its blocks is split first, so that each has a program to run.
     """
+    from tileopt.passes.split.sides import names_cores
     from tileopt.sim.run import Simulator
 
     calls = (op for op in walk(kernel) if isinstance(op, CallOp))
@@ -147,4 +149,8 @@ def simulator(module: ModuleOp, kernel: func.FuncOp) -> Simulator:
             lower(module, "pto")
         else:
             NormalizePto().run(kernel)
+    elif names_cores(kernel):
+        from tileopt.passes.split_cores import SplitCores
+
+        SplitCores().run(kernel)
     return Simulator(kernel)

@@ -44,7 +44,7 @@ def _slot(w, shape, dtype, role):
     return w.slice(slots, [w.number(0, 1, dynamic=0.7), 0, 0], shape)
 
 
-def _in_l1(w, shape, dtype, role):
+def in_l1(w, shape, dtype, role):
     """A tile in L1, or a window of one."""
     holders = [
         t
@@ -71,7 +71,7 @@ def _operand(w, shape, dtype, side, role):
     if way == "gm to l1":
         return _load(w, w.tile(shape, dtype, "l1"), role, turn), ""
     if way.startswith("l1"):
-        source = _in_l1(w, swapped(shape) if turn else shape, dtype, role)
+        source = in_l1(w, swapped(shape) if turn else shape, dtype, role)
         if way == "l1":
             return source, turn and f"transpose_{side}"
     tile = w.tile(shape, dtype, space)
@@ -85,7 +85,7 @@ def _operand(w, shape, dtype, side, role):
     return w.copy(source, tile, options=turn), ""
 
 
-def _mma(w, a, b, out, init, switches=()):
+def mma(w, a, b, out, init, switches=()):
     init = w.emit(f"arith.constant {str(init).lower()}", "i1") if isinstance(init, bool) else init
     w.op("mma", a, b, out=out, options=" ".join([f"init {init}", *switches]))
 
@@ -114,7 +114,7 @@ def product(w):
     init = True
     if not is_new and spent <= _BUDGETS[out.role]:
         w.spent[out.name], init = spent, w.condition() if row.chance(0.4) else False
-    _mma(w, a, b, out, init, [turn_a, turn_b])
+    mma(w, a, b, out, init, [turn_a, turn_b])
 
 
 def ragged_product(w):
@@ -122,10 +122,10 @@ def ragged_product(w):
     dtype, limits = _dtype(w), [w.row.pick(_EXTENTS) for _ in range(3)]
     m, k, n = (w.extent(limit) if w.row.chance(0.6) else limit for limit in limits)
     rows, depth, cols = limits
-    a = w.view(_in_l1(w, (rows, depth), dtype, "small"), [0, 0], (m, k))
-    b = w.view(_in_l1(w, (depth, cols), dtype, "small"), [0, 0], (k, n))
+    a = w.view(in_l1(w, (rows, depth), dtype, "small"), [0, 0], (m, k))
+    b = w.view(in_l1(w, (depth, cols), dtype, "small"), [0, 0], (k, n))
     out = w.view(w.tile((rows, cols), _sum_type(dtype), "l0c"), [0, 0], (m, n))
-    _mma(w, a, b, out, True)
+    mma(w, a, b, out, True)
     w.copy(out, w.tensor(out.dtype, "result", shape=(64, 64)), dst_at=[0, 0])
 
 
@@ -142,7 +142,7 @@ def crowd(w):
         w.copy(w.tensor(dtype, "input", 2, shape), w.tile(shape, dtype, "l1"))
         for shape in ((m, k), (k, n))
     )
-    _mma(w, a, b, out := w.tile((m, n), _sum_type(dtype), "l0c"), True)
+    mma(w, a, b, out := w.tile((m, n), _sum_type(dtype), "l0c"), True)
     w.observe(out)
 
 
@@ -152,7 +152,7 @@ def reload(w):
         return product(w)
     tile = w.row.among(tiles)
     if tile.space != "l1" and w.row.chance(0.6):
-        return w.copy(_in_l1(w, tile.shape, tile.dtype, tile.role), tile)
+        return w.copy(in_l1(w, tile.shape, tile.dtype, tile.role), tile)
     return _load(w, tile, tile.role)
 
 
@@ -182,10 +182,10 @@ def chain(w):
     w.copy(tile, fed, options=" ".join([turn, "relu" * row.chance(0.3)]))
     n = row.pick(_EXTENTS)
     if side == "a":
-        operands, shape = (fed, _in_l1(w, (cols, n), dtype, "small")), (rows, n)
+        operands, shape = (fed, in_l1(w, (cols, n), dtype, "small")), (rows, n)
     else:
-        operands, shape = (_in_l1(w, (n, rows), dtype, "small"), fed), (n, cols)
-    return _mma(w, *operands, w.keep(w.tile(shape, "f32", "l0c"), role="large"), True)
+        operands, shape = (in_l1(w, (n, rows), dtype, "small"), fed), (n, cols)
+    return mma(w, *operands, w.keep(w.tile(shape, "f32", "l0c"), role="large"), True)
 
 
 def drain(w):

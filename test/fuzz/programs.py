@@ -1,6 +1,6 @@
 """Random valid tile kernels: blocks of statements, in loops and branches that carry values."""
 
-from fuzz import chains, cube, moves, scalars, vector
+from fuzz import chains, cube, mixed, moves, scalars, vector
 from fuzz.tape import seeded_tape
 from fuzz.writer import Writer
 
@@ -117,8 +117,10 @@ def branch(w):
 
 CONTROL = {loop: 13, branch: 6}
 FAMILIES = {
-    "vector": (3, moves.STATEMENTS | vector.STATEMENTS | chains.STATEMENTS | scalars.STATEMENTS),
-    "cube": (1, cube.STATEMENTS | {scalars.index: 2}),
+    "vector": (6, moves.STATEMENTS | vector.STATEMENTS | chains.STATEMENTS | scalars.STATEMENTS),
+    "cube": (2, cube.STATEMENTS | {scalars.index: 2}),
+    "mixed": (1, mixed.STATEMENTS),
+    "mixed with any vector work": (1, mixed.WITH_ANY_VECTOR_WORK),
 }
 """For each kind of kernel, its share of the programs and the weights of its statements."""
 

@@ -13,7 +13,10 @@ import pytest
 
 import tileopt
 from support.kernels import Case, Value, random
+from tileopt import program
 from tileopt.dialects.kernel import TARGETS
+from tileopt.dialects.text import make_context, to_text
+from tileopt.passes.split_cores import SplitCores
 
 EACH_TARGET = pytest.mark.parametrize("target", TARGETS)
 
@@ -405,3 +408,24 @@ def test_chained_branches_compile_in_linear_work(target, work, few, many):
     tileopt.compile(chained_ifs(1, work).source, target=target)  # Imports are no part of it.
     each = [calls_to_compile(chained_ifs(n, work).source, target) / n for n in (few, many)]
     assert each[1] < 1.05 * each[0]
+
+
+def test_one_write_and_three_reads_are_one_hand_over():
+    """tilelang-ascend#1088."""
+    x, w = (random(shape, "i32", -2, 2).astype(np.float16) for shape in [(64, 128), (128, 16)])
+    c = Kernel()
+    tmp, weights = c.argument(0 * x, expected=abs(x)), c.load(w, "l1")
+    c.copy(c.op("abs", tile := c.load(x), out=tile), tmp)
+    total = c.tile((64, 16), "f32", "l0c")
+    for turn in range(3):
+        left = c.copy(tmp, c.tile(x.shape, "f16", "l1"))
+        c.op("mma", left, weights, out=total, options=f"init {c.constant(int(not turn), 'i1')}")
+    c.expect(total, 3 * abs(x).astype(np.float32) @ w)
+    c.check()
+    texts = []
+    for name in ("%tmp", "%workspace"):
+        module = program.load(program.Source("kernel", c.source.replace(tmp.name, name)))
+        SplitCores().apply(make_context(), module)
+        texts.append(to_text(module).replace(name, "%renamed"))
+    assert texts[0] == texts[1]
+    assert re.findall(r"tile\.cross_(\w+)", texts[0]) == ["wait", "set"]

@@ -40,6 +40,13 @@ def linear(m, k, n):
     return [x, pack(w, "zn"), _blank((m, n), np.float16)], {2: y}, 2e-3
 
 
+def attention(queries, keys):
+    q, k, v = (random((n, 128), "f16", -1, 1, seed) for seed, n in enumerate((queries, keys, keys)))
+    e = np.exp(0.5 * q.astype(float) @ k.astype(float).T)
+    out = e / e.sum(1, keepdims=True) @ v.astype(float)
+    return [q, k, v, _blank(q.shape, np.float16), 0.5], {3: out}, 2e-3
+
+
 SIZES = {
     add: [(1, 1), (64, 512), (1600, 257), (0, 5)],
     softmax: [(5, 3), (16, 512), (401, 301)],
@@ -47,6 +54,8 @@ SIZES = {
     matmul: [(1, 1, 1), (128, 256, 256), (130, 300, 270)],
     linear: [(1, 1, 1), (128, 256, 128), (130, 300, 150)],
 }
+MIXED_SIZES = {attention: [(1, 1), (130, 300)]}
+"""These take several times as long to compile, so fewer tests use them."""
 
 
 def source_of(example):

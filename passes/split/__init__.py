@@ -1,0 +1,1 @@
+"""The steps of `--split-cores`. Each but the last keeps the kernel one sequential program."""

@@ -1,0 +1,114 @@
+"""Whether two accesses to a GM tensor can meet, and how many iterations apart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import inf
+from typing import NamedTuple
+
+from xdsl.dialects import arith, memref, scf
+from xdsl.ir import Operation, SSAValue
+
+from tileopt.dialects.effects import root_of
+from tileopt.dialects.tile import CopyOp
+from tileopt.dialects.types import buffer_of, constant_of
+from tileopt.passes.algorithms.expr import Expr, Index, highest, leaf, lowest
+from tileopt.passes.analysis.symbols import Symbols
+from tileopt.passes.analysis.windows import fit_rank, window_of
+
+_FURTHEST = 4
+"""Accesses that are further apart than this many iterations are ordered as if they were not."""
+
+
+class Span(NamedTuple):
+    start: Index
+    size: float
+    """At most, and perhaps infinite."""
+
+
+Box = tuple[Span, ...]
+"""A span on each axis of an argument. With none it is the whole argument."""
+
+
+def box_of(op: Operation, tensor: SSAValue, symbols: Symbols) -> Box:
+    window = window_of(tensor, symbols)
+    if window.root is not root_of(tensor):
+        return ()
+    if isinstance(op, memref.LoadOp | memref.StoreOp):
+        window = window.part([symbols.of(index) for index in op.indices], [1] * len(op.indices))
+    elif isinstance(op, CopyOp) and op.packed is None and op.src is not op.dst:
+        offsets, other = (op.src_offsets, op.dst) if tensor is op.src else (op.dst_offsets, op.src)
+        if offsets:
+            shape = window_of(other, symbols).shape
+            shape = shape if op.transpose is None else (*shape[:-2], shape[-1], shape[-2])
+            sizes = fit_rank(shape, buffer_of(tensor).rank)
+            # A window may hang over the tensor's edge, so its size is not the tensor's to bound.
+            origin = window.part([symbols.of(x) for x in offsets], [1] * len(offsets)).origin
+            extents = dict(zip(window.axes, sizes, strict=True))
+            return tuple(
+                Span(start, highest(extents.get(axis, 1)) * window.steps[axis])
+                for axis, start in enumerate(origin)
+            )
+    spans = zip(window.origin, window.sizes, window.steps, strict=True)
+    return tuple(Span(start, highest(size) * step) for start, size, step in spans)
+
+
+def _apart(a: Span, b: Span) -> bool:
+    return lowest(b.start - a.start) >= a.size or lowest(a.start - b.start) >= b.size
+
+
+def may_meet(a: Box, b: Box) -> bool:
+    return not any(map(_apart, a, b))
+
+
+def nearest_iteration(a: Box, b: Box, loop: scf.ForOp, symbols: Symbols) -> int | None:
+    """The fewest iterations, from 1 up, after which `b` may meet `a`. None if it never does."""
+    step = symbols.of(loop.step)
+    later = _advanced(loop, leaf(object(), max(1, lowest(step)), inf))
+    if not may_meet(a, tuple(Span(later(span.start), span.size) for span in b)):
+        return None
+    for distance in range(1, _FURTHEST):
+        later = _advanced(loop, distance * step)
+        if not any(_in_other_slots(x, y, later, symbols) for x, y in zip(a, b, strict=False)):
+            return distance
+    return _FURTHEST
+
+
+def _advanced(loop: scf.ForOp, by: Index) -> Callable[[Index], Index]:
+    """Gives an index as a later iteration computes it. Other values of the loop become unknown."""
+
+    def later(index: Index) -> Index:
+        if isinstance(index, int):
+            return index
+        total: Index = index.constant
+        for atom, weight in index.terms.items():
+            term: Index = Expr({atom: 1})
+            value = atom.key[0] if isinstance(atom.key, tuple) else atom.key
+            if value is loop.body.block.args[0]:
+                term += by
+            elif not isinstance(value, SSAValue) or loop.is_ancestor(value.owner):
+                term = leaf(object(), lowest(term), highest(term))
+            total += term * weight
+        return total
+
+    return later
+
+
+def _in_other_slots(a: Span, b: Span, later: Callable[[Index], Index], symbols: Symbols) -> bool:
+    """Whether the spans are slots `x % n` and `y % n` of one ring, and differ in that iteration."""
+    x, y = _slot(a), _slot(b)
+    if x is None or y is None or x[1:] != y[1:]:
+        return False
+    gap = later(symbols.of(y[0])) - symbols.of(x[0])
+    return isinstance(gap, int) and gap % x[1] != 0
+
+
+def _slot(span: Span) -> tuple[SSAValue, int, int, int] | None:
+    """`x`, `n`, `pitch` and `base`, for a span within the slot at `x % n * pitch + base`."""
+    if isinstance(span.start, int) or len(span.start.terms) != 1:
+        return None
+    ((atom, pitch),) = span.start.terms.items()
+    op = atom.key.owner if isinstance(atom.key, SSAValue) else None
+    if not isinstance(op, arith.RemSIOp) or not (count := constant_of(op.rhs)):
+        return None
+    return (op.lhs, int(count), pitch, span.start.constant) if span.size <= pitch else None
