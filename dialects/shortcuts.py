@@ -41,7 +41,8 @@ def initialize(
 def _bounds(sizes: Attribute) -> Sequence[tuple[int, int]]:
     if (known := sizes.__dict__.get("_tileopt_bounds")) is None:
         counts = cast("DenseArrayBase[IntegerType]", sizes).get_values()
-        known = sizes.__dict__["_tileopt_bounds"] = list(pairwise(accumulate(counts, initial=0)))
+        known = list(pairwise(accumulate(counts, initial=0)))
+        object.__setattr__(sizes, "_tileopt_bounds", known)
     return known
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xdsl.dialects import func
 from xdsl.ir import Operation, SSAValue
@@ -24,7 +24,7 @@ from tileopt.passes.analysis.liveness import (
 )
 from tileopt.passes.analysis.traffic import SPREAD, Traffic, traffic_of
 from tileopt.passes.kernel_pass import KernelPass
-from tileopt.pto_isa.families import Capacity
+from tileopt.pto_isa.families import Capacity, Family
 from tileopt.pto_isa.machine import Memory
 
 
@@ -51,7 +51,7 @@ class PlaceBuffers(KernelPass):
             if top > capacity.usable:
                 raise _overflow(kernel, memory, top, list(addresses), reserved)
             if traffic is not None and addresses:
-                addresses = _spread(addresses, traffic, reserved, capacity, chip.family.bank_row)
+                addresses = _spread(addresses, traffic, reserved, capacity, chip.family)
             for life, address in addresses.items():
                 if address < base:
                     message = f"address {address} is within the {base} bytes that the TPipe holds"
@@ -65,7 +65,7 @@ def _spread(
     traffic: Traffic,
     reserved: Sequence[tuple[Operation, int]],
     capacity: Capacity,
-    row: int,
+    family: Family,
 ) -> dict[Lifetime, int]:
     requests = {life: Request(life.size, life.start, life.end, life.address) for life in addresses}
     nodes: dict[SSAValue, Request] = {
@@ -79,24 +79,28 @@ def _spread(
     for op, size in reserved:
         nodes |= dict.fromkeys(op.results, Request(size, 0, 0, base))
         base += size
-    wishes = Wishes(uses, _phases(nodes, traffic, row) if row else {})
+    wishes = replace(_bank_wishes(nodes, traffic, family), uses=uses)
     placed = {requests[life]: address for life, address in addresses.items()}
     moved = spread(placed, wishes, base, capacity.usable, capacity.alignment)
     return {life: moved[request] for life, request in requests.items()}
 
 
-def _phases(
-    nodes: Mapping[SSAValue, Request], traffic: Traffic, row: int
-) -> dict[Request, tuple[int, int]]:
-    """Vector operands start on half rows of the banks, and those read together on opposite ones."""
-    half = row // 2
-    rivals = Counter[tuple[Request, Request, bool]]()
+def _bank_wishes(nodes: Mapping[SSAValue, Request], traffic: Traffic, family: Family) -> Wishes:
+    """Vector operands start on half rows, and those read together on opposite ones, spans apart."""
+    row, half = family.bank_row, family.bank_row // 2
+    if not row:
+        return Wishes({}, {})
+    pairs = Counter[tuple[Request, Request, bool]]()
+    rivals: dict[Request, list[Request]] = {}
     for (a, b, differ), weight in traffic.rivals.items():
-        if a in nodes and b in nodes:
-            rivals[nodes[a], nodes[b], differ] += weight
+        if a in nodes and b in nodes and nodes[a] is not nodes[b]:
+            pairs[nodes[a], nodes[b], differ] += weight
+            rivals.setdefault(nodes[a], []).append(nodes[b])
+            rivals.setdefault(nodes[b], []).append(nodes[a])
     fixed = {r: r.address % row >= half for r in nodes.values() if r.address is not None}
     phases = {r: (half, 0) for value, r in nodes.items() if value in traffic.streamed}
-    return phases | {r: (row, half * side) for r, side in choose_sides(rivals, fixed).items()}
+    phases |= {r: (row, half * side) for r, side in choose_sides(pairs, fixed).items()}
+    return Wishes({}, phases, rivals, family.bank_span)
 
 
 def _overflow(

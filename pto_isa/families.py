@@ -41,9 +41,11 @@ class Family:
     bank_row: int = 0
     """The bytes of UB after which its bank groups repeat, or 0 where conflicts are not documented.
 
-    Two sources of a vector instruction do not conflict if they lie half a row apart, nor does the
-    destination if it lies a whole number of half rows from each.
+    Two sources of a vector instruction do not conflict if they lie half a row apart. Nor does the
+    destination, if it lies whole half rows from each and does not share a span with both.
     """
+    bank_span: int = 64 * KIB
+    """The bytes of UB after which each group goes on in its next bank."""
 
 
 def _memories(ub: int, l1: int, l0c: int, reserve: int = 0) -> dict[Memory, Capacity]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from heapq import heappop, heappush
 from math import inf
 from typing import NamedTuple, TypeVar
@@ -62,6 +62,11 @@ class Wishes:
     uses: Mapping[Request, Use]
     phases: Mapping[Request, tuple[int, int]]
     """A modulus, and the remainder that a buffer's address should leave."""
+    rivals: Mapping[Request, Sequence[Request]] = field(
+        default_factory=dict[Request, list[Request]]
+    )
+    """For a buffer, those that should start in another `span` of bytes."""
+    span: int = 1
 
 
 def spread(
@@ -74,7 +79,7 @@ def spread(
     if (found := sweep.run(pinned, wishes)) is not None:
         return found
     # From a placement that fits, each buffer can at worst stay where it is.
-    start = sweep.run(pinned, Wishes({}, wishes.phases)) or placed
+    start = sweep.run(pinned, replace(wishes, uses={})) or placed
     return sweep.run(start, wishes) or start
 
 
@@ -102,7 +107,9 @@ class _Sweep:
                 heappush(live, (request.end, index, request))
                 warm = [e[:3] for kind in recent.values() for e in kind if e[3].holds_up(use)]
             gaps = self._gaps(request, addresses)
-            best = self._best(request.size, gaps, warm, wishes.phases.get(request, (1, 0)))
+            rivals = (addresses.get(r, r.address) for r in wishes.rivals.get(request, ()))
+            shunned = {at // wishes.span for at in rivals if at is not None}
+            best = self._best(request, gaps, warm, shunned, wishes)
             if best is None:
                 return None
             addresses[request] = best
@@ -121,23 +128,27 @@ class _Sweep:
 
     def _best(
         self,
-        size: int,
+        request: Request,
         gaps: Iterable[tuple[int, int]],
         warm: Sequence[tuple[int, int, int]],
-        phase: tuple[int, int],
+        shunned: Collection[int],
+        wishes: Wishes,
     ) -> int | None:
-        """Memory that was given up longest ago comes first, then the phase, then a low address."""
-        modulus, remainder = phase
-        best: tuple[float, bool, int] | None = None
+        """Memory that was given up longest ago comes first, then the banks, then a low address."""
+        modulus, remainder = wishes.phases.get(request, (1, 0))
+        edges = [*(end for _, end, _ in warm), *((n + 1) * wishes.span for n in shunned)]
+        best: tuple[float, bool, bool, int] | None = None
         for low, high in gaps:
-            for edge in sorted({low, *(end for _, end, _ in warm if low < end <= high)}):
+            for edge in sorted({low, *(edge for edge in edges if low < edge <= high)}):
                 aligned = round_up(edge, self.alignment)
                 for at in (aligned + (remainder - aligned) % modulus, aligned):
                     if at > high:
                         continue
-                    freed = [when for start, end, when in warm if start < at + size and at < end]
-                    score = max(freed, default=-inf), at % modulus != remainder, at
-                    if not freed and not score[1]:
+                    top = at + request.size
+                    freed = [when for start, end, when in warm if start < top and at < end]
+                    conflicts = at % modulus != remainder, at // wishes.span in shunned
+                    if not freed and not any(conflicts):
                         return at
+                    score = max(freed, default=-inf), *conflicts, at
                     best = score if best is None else min(best, score)
-        return None if best is None else best[2]
+        return None if best is None else best[-1]

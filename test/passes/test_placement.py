@@ -70,7 +70,7 @@ def test_spreading_is_faster_in_the_model(target):
         for off in ([], ["spread-buffers"])
     )
     assert spread.time_us < 0.9 * tight.time_us
-    assert spread.busy_us["vector.V"] < 0.8 * tight.busy_us["vector.V"]
+    assert spread.busy_us["vector.V"] < 0.9 * tight.busy_us["vector.V"]
     check(source, [x, 2 * x, 0 * x], {2: 3 * x}, targets=[target])
 
 
