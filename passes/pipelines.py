@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import ClassVar
 
 from xdsl.context import Context
@@ -13,28 +14,42 @@ from xdsl.passes import ModulePass
 from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.kernel import kernels, target_of
 from tileopt.passes.assign_queues import AssignQueues
-from tileopt.passes.bind_addresses import BindAddresses
 from tileopt.passes.bind_to_pipe import BindToPipe
 from tileopt.passes.check_flags import CheckFlags
 from tileopt.passes.check_tiles import CheckTiles
 from tileopt.passes.convert_to_ascendc import ConvertToAscendC
-from tileopt.passes.convert_to_c_api import ConvertToCApi
-from tileopt.passes.convert_to_pto import ConvertToPto, ExpandWhatPtoLacks
-from tileopt.passes.expand_tiles import ExpandTiles
 from tileopt.passes.fold_broadcasts import FoldBroadcasts
 from tileopt.passes.insert_sync import InsertSync
 from tileopt.passes.legalize_tiles import LegalizeTiles
-from tileopt.passes.lower_comm import LowerComm
 from tileopt.passes.multi_buffer import MultiBuffer
-from tileopt.passes.normalize_pto import NormalizePto
 from tileopt.passes.place_buffers import PlaceBuffers
 from tileopt.passes.retry import lower_or_retry
 from tileopt.passes.split_cores import SplitCores
 
+_Stage = type[ModulePass] | str
+"""A pass that the default target does not run is given as `module.Class`, and loaded on demand."""
+
+
+def _load(stage: _Stage) -> type[ModulePass]:
+    if not isinstance(stage, str):
+        return stage
+    module, _, name = stage.partition(".")
+    return getattr(import_module(f"tileopt.passes.{module}"), name)
+
+
+class _Stages:
+    """Reads as a tuple of passes."""
+
+    def __init__(self, *stages: _Stage):
+        self.stages = stages
+
+    def __get__(self, *_: object) -> tuple[type[ModulePass], ...]:
+        return tuple(map(_load, self.stages))
+
 
 @dataclass(frozen=True)
 class Pipeline(ModulePass):
-    STAGES: ClassVar[tuple[type[ModulePass], ...]]
+    STAGES: ClassVar[_Stages]
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         self.run(op, lambda stage: stage().apply(ctx, op))
@@ -50,12 +65,11 @@ class Pipeline(ModulePass):
         lower_or_retry(module, lower)
 
 
-@dataclass(frozen=True)
 class LowerToAscendC(Pipeline):
     """Run every pass from tile ops to AscendC in the pipe style."""
 
     name = "lower-to-ascendc"
-    STAGES = (
+    STAGES = _Stages(
         CheckTiles,
         CheckFlags,
         SplitCores,
@@ -76,42 +90,40 @@ class LowerToAscendC(Pipeline):
         super().apply(ctx, op)
 
 
-@dataclass(frozen=True)
 class LowerToCApi(Pipeline):
     """Run every pass from tile ops to the C API."""
 
     name = "lower-to-c-api"
-    STAGES = (
+    STAGES = _Stages(
         CheckTiles,
         CheckFlags,
         SplitCores,
         FoldBroadcasts,
-        ExpandTiles,
+        "expand_tiles.ExpandTiles",
         LegalizeTiles,
         ConvertToAscendC,
-        ConvertToCApi,
+        "convert_to_c_api.ConvertToCApi",
         MultiBuffer,
         PlaceBuffers,
         InsertSync,
-        BindAddresses,
+        "bind_addresses.BindAddresses",
     )
 
 
-@dataclass(frozen=True)
 class LowerToPto(Pipeline):
     """Run every pass from tile ops, or from a `.pto` file, to placed and synchronised PTO."""
 
     name = "lower-to-pto"
-    STAGES = (
+    STAGES = _Stages(
         CheckTiles,
         CheckFlags,
         SplitCores,
         FoldBroadcasts,
-        ExpandWhatPtoLacks,
+        "convert_to_pto.ExpandWhatPtoLacks",
         LegalizeTiles,
-        ConvertToPto,
-        NormalizePto,
-        LowerComm,
+        "convert_to_pto.ConvertToPto",
+        "normalize_pto.NormalizePto",
+        "lower_comm.LowerComm",
         MultiBuffer,
         PlaceBuffers,
         InsertSync,
@@ -125,6 +137,13 @@ PIPELINES: dict[str, type[Pipeline]] = {
 }
 """By target."""
 
-PASSES: dict[str, type[ModulePass]] = {
-    stage.name: stage for pipeline in PIPELINES.values() for stage in (pipeline, *pipeline.STAGES)
-} | {ExpandTiles.name: ExpandTiles}
+PASSES: dict[str, _Stage] = {
+    stage.partition(".")[0].replace("_", "-") if isinstance(stage, str) else stage.name: stage
+    for pipeline in PIPELINES.values()
+    for stage in (pipeline, *vars(pipeline)["STAGES"].stages)
+}
+"""By flag, which is the name of the pass's module. Of two in one module, the later has it."""
+
+
+def pass_named(name: str) -> type[ModulePass]:
+    return _load(PASSES[name])

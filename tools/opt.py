@@ -15,7 +15,7 @@ from tileopt import program
 from tileopt.dialects.diagnostics import TileError, listing
 from tileopt.dialects.text import make_context, to_text
 from tileopt.dialects.verify import verify
-from tileopt.passes.pipelines import PASSES, Pipeline
+from tileopt.passes.pipelines import PASSES, Pipeline, pass_named
 from tileopt.program import Source
 from tileopt.tools.expectations import mismatches
 from tileopt.tools.shell import make_parser, read_source, run_command, write_output
@@ -37,7 +37,7 @@ def _pipeline(text: str) -> list[str]:
     return names
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(with_help: bool) -> argparse.ArgumentParser:
     parser = make_parser("tile-opt", __doc__)
     add = parser.add_argument
     add("input", nargs="?", default="-", help="an MLIR file (default: standard input)")
@@ -62,10 +62,9 @@ def _parser() -> argparse.ArgumentParser:
     }.items():
         add(f"--{flag}", action="store_true", help=text)
     group = parser.add_argument_group("passes")
-    for name, kind in PASSES.items():
-        group.add_argument(
-            f"--{name}", dest="passes", action="append_const", const=name, help=kind.__doc__
-        )
+    for name in PASSES:
+        text = pass_named(name).__doc__ if with_help else None
+        group.add_argument(f"--{name}", dest="passes", action="append_const", const=name, help=text)
     return parser
 
 
@@ -110,7 +109,7 @@ class _Run:
                 print(heading, to_text(module, *style), sep="\n", file=sys.stderr)
 
         for name in options.passes or ():
-            if issubclass(kind := PASSES[name], Pipeline):
+            if issubclass(kind := pass_named(name), Pipeline):
                 kind.run(module, apply)
             else:
                 apply(kind)
@@ -155,11 +154,11 @@ def _main(options: argparse.Namespace) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = _parser()
     # MLIR's tools take long options with one dash too.
     words = [
         f"-{w}" if re.match(r"-[a-z]+(-[a-z]+)+(=|$)", w) else w
         for w in (sys.argv[1:] if argv is None else argv)
     ]
+    parser = _parser(with_help=not {"-h", "--help"}.isdisjoint(words))
     options = parser.parse_args(words)
     return run_command(parser, lambda: _main(options))
