@@ -11,7 +11,10 @@ from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.kernel import DISABLED, disabled_by, is_enabled, kernels, walk
 from tileopt.passes.split_cores import needs_splitting
 
-_NEED_MEMORY = {"tile.broadcast": "fold-broadcasts"}
+_NEED_MEMORY = {
+    "tile.broadcast": "fold-broadcasts",
+    **{f"tile.reduce_{kind}": "reduce-by-blocks" for kind in ("sum", "max", "min")},
+}
 """By op: an optimization of it that comes before placement, and so cannot know what is free."""
 _OF_MIXED_KERNELS = ("pipeline", "share-rows")
 

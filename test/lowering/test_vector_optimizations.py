@@ -93,6 +93,14 @@ def test_reducing_by_blocks_changes_no_bit(shape):
         np.testing.assert_allclose(results[1][position], expected, case.rtol)
 
 
+def test_a_reduction_with_no_room_for_blocks_goes_by_repeats():
+    case, x = Case(), random((12, 3800), "f32")
+    column = case.op("reduce_max", case.load(x), out=case.tile((12, 1), "f32"), options="dim = 1")
+    case.expect(column, x.max(1, keepdims=True))
+    case.check(targets=["c-api"])
+    assert "datablock_reduce" not in tileopt.compile(case.source, target="c-api").ir
+
+
 @pytest.mark.parametrize(("dtype", "pad"), [("f32", -np.inf), ("f32", np.inf), ("i16", 0)])
 @pytest.mark.parametrize("shape", [(5, 11), (8, 16), (0, 3)])
 def test_pto_pads_within_a_block_without_the_scalar_unit(shape, dtype, pad):
