@@ -57,19 +57,19 @@ def _apart(a: Span, b: Span) -> bool:
     return lowest(b.start - a.start) >= a.size or lowest(a.start - b.start) >= b.size
 
 
-def may_meet(a: Box, b: Box) -> bool:
-    return not any(map(_apart, a, b))
+def may_meet(a: Box, b: Box, symbols: Symbols) -> bool:
+    """Within one run of the block that holds both."""
+    return not any(map(_apart, a, b)) and not _in_other_slots(a, b, lambda index: index, symbols)
 
 
 def nearest_iteration(a: Box, b: Box, loop: scf.ForOp, symbols: Symbols) -> int | None:
     """The fewest iterations, from 1 up, after which `b` may meet `a`. None if it never does."""
     step = symbols.of(loop.step)
     later = _advanced(loop, leaf(object(), max(1, lowest(step)), inf))
-    if not may_meet(a, tuple(Span(later(span.start), span.size) for span in b)):
+    if any(map(_apart, a, (Span(later(span.start), span.size) for span in b))):
         return None
     for distance in range(1, _FURTHEST):
-        later = _advanced(loop, distance * step)
-        if not any(_in_other_slots(x, y, later, symbols) for x, y in zip(a, b, strict=False)):
+        if not _in_other_slots(a, b, _advanced(loop, distance * step), symbols):
             return distance
     return _FURTHEST
 
@@ -94,13 +94,14 @@ def _advanced(loop: scf.ForOp, by: Index) -> Callable[[Index], Index]:
     return later
 
 
-def _in_other_slots(a: Span, b: Span, later: Callable[[Index], Index], symbols: Symbols) -> bool:
-    """Whether the spans are slots `x % n` and `y % n` of one ring, and differ in that iteration."""
-    x, y = _slot(a), _slot(b)
-    if x is None or y is None or x[1:] != y[1:]:
-        return False
-    gap = later(symbols.of(y[0])) - symbols.of(x[0])
-    return isinstance(gap, int) and gap % x[1] != 0
+def _in_other_slots(a: Box, b: Box, later: Callable[[Index], Index], symbols: Symbols) -> bool:
+    """Whether on some axis they take slots `x % n` and `y % n` of one ring, which then differ."""
+    for x, y in zip(map(_slot, a), map(_slot, b), strict=False):
+        if x is not None and y is not None and x[1:] == y[1:]:
+            gap = later(symbols.of(y[0])) - symbols.of(x[0])
+            if isinstance(gap, int) and gap % x[1]:
+                return True
+    return False
 
 
 def _slot(span: Span) -> tuple[SSAValue, int, int, int] | None:

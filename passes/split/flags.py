@@ -116,7 +116,7 @@ class _Planner:
                 for earlier, a in reversed(uses.get((tensor, not on_cube), ())):
                     if not a.writes and not b.writes:
                         continue
-                    if earlier < later and may_meet(a.box, b.box):
+                    if earlier < later and may_meet(a.box, b.box, self.symbols):
                         yield Handover(a.on_cube, earlier + 1, later)
                         break
                     if loop and (distance := nearest_iteration(a.box, b.box, loop, self.symbols)):

@@ -208,3 +208,9 @@ def test_running_out_of_flags_is_refused():
     c.to(c.product(left := c.load(whole(16, 16), "l1"), left), "ub")
     with pytest.raises(tileopt.CompileError, match="no cross-core flag is left"):
         c.split()
+
+
+def test_pipelining_overlaps_the_two_sides():
+    c = two_products(20)
+    fast, slow = (tileopt.compile(c.source, disable=names) for names in ([], ["pipeline"]))
+    assert fast.time(*c.arguments).time_us < 0.7 * slow.time(*c.arguments).time_us
