@@ -18,11 +18,12 @@ from tileopt.passes.crossings import lower_crossings
 from tileopt.passes.kernel_pass import KernelPass, tidy
 from tileopt.passes.pto.normalize_control import (
     inline_calls,
-    require_one_unit,
     reserve_buffers,
     rewrite_control,
 )
 from tileopt.passes.pto.normalize_flow import rewrite_views
+from tileopt.passes.pto.normalize_mixed import adopt_sections, divide_normal, is_for_both_units
+from tileopt.passes.split.sides import dissolve_sections
 from tileopt.pto_isa.machine import Pipe
 
 
@@ -43,14 +44,22 @@ class NormalizePto(KernelPass):
         kernel.attributes[TARGET] = StringAttr("pto")
         was_normal = is_normal(kernel)
         inline_calls(kernel)
-        require_one_unit(kernel)
+        if is_mixed := is_for_both_units(kernel):
+            adopt_sections(kernel)
         if not was_normal:
-            rewrite_control(kernel)
+            rewrite_control(kernel, is_mixed)
+        if is_mixed:
+            dissolve_sections(kernel)
+        if not was_normal:
             rewrite_views(kernel)
             reserve_buffers(kernel)
             tidy(kernel)
             # An instruction's rules about layouts can be checked only now.
             verify_kernel(kernel)
+        if is_mixed:
+            divide_normal(kernel)
+            self.run_on(kernel)
+            return
         lower_crossings(kernel, "pto")
         _guard_library_scratch(kernel)
         _end_with_barrier(kernel)

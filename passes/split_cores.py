@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import Block, Operation, Region
+from xdsl.ir import Block, Operation, Region, SSAValue
 
 from tileopt.dialects.ascendc.availability import remember_origins
 from tileopt.dialects.crossing import crossing_of
@@ -70,8 +71,15 @@ def _split(kernel: func.FuncOp) -> None:
     given = len(kernel.body.block.args)
     take_workspaces(kernel)
     tidy(kernel)
-    derive_flags(kernel, kernel.body.block.args[given if has_flags else 0 :])
-    _make_sections(kernel, both_work=is_expert or shared)
+    divide(
+        kernel, kernel.body.block.args[given if has_flags else 0 :], both_work=is_expert or shared
+    )
+
+
+def divide(kernel: func.FuncOp, tensors: Collection[SSAValue], both_work: bool) -> None:
+    """Make sections of a program whose ops each have a side, and order their use of `tensors`."""
+    derive_flags(kernel, tensors)
+    _make_sections(kernel, both_work)
     kernel.attributes[SPLIT] = UnitAttr()
     tidy(kernel)
 

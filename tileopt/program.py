@@ -142,13 +142,13 @@ def simulator(module: ModuleOp, kernel: func.FuncOp) -> Simulator:
     calls = (op for op in walk(kernel) if isinstance(op, CallOp))
     if target_of(kernel) is None and any(call.form.tensors for call in calls):
         lower(module, None)
-    elif uses_pto(kernel) and not is_normal(kernel):
+    elif (target_of(kernel) == "pto" or uses_pto(kernel)) and not is_normal(kernel):
         from tileopt.passes.normalize_pto import NormalizePto
 
         if has_tile_ops(kernel):
             lower(module, "pto")
         else:
-            NormalizePto().run(kernel)
+            NormalizePto().run_on(kernel)
     elif names_cores(kernel):
         from tileopt.passes.split_cores import SplitCores
 

@@ -57,7 +57,7 @@ class BlockCountOp(BlockQueryOp):
 
 @irdl_op_definition
 class SubblockIndexOp(BlockQueryOp):
-    """Which core of its block this is. A kernel for one kind of core has only core 0."""
+    """`tile.sub_core_id`."""
 
     name = "pto.get_subblock_idx"
 

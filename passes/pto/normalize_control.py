@@ -4,25 +4,30 @@ from __future__ import annotations
 
 from xdsl.dialects import arith, func, memref
 from xdsl.dialects.builtin import StringAttr, i32, i64
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import SymbolTable
 
-from tileopt.dialects.diagnostics import CompileError, Place
-from tileopt.dialects.kernel import ADDRESS, RESERVED, address_of, set_integer, units_of, walk
+from tileopt.dialects.diagnostics import CompileError
+from tileopt.dialects.kernel import ADDRESS, RESERVED, SPLIT, address_of, set_integer, unit_of, walk
 from tileopt.dialects.pto import control
 from tileopt.dialects.pto.attributes import PIPE_OF, EventAttr, WordAttr
 from tileopt.dialects.pto.files import KERNEL_KIND
 from tileopt.dialects.pto.sync import SetFlagOp, WaitFlagOp, pipe_named
 from tileopt.dialects.pto.types import EventArrayType
-from tileopt.dialects.tile import CoreCountOp, CoreIdOp
+from tileopt.dialects.tile import CoreCountOp, CoreIdOp, SubCoreIdOp
 from tileopt.dialects.types import Buffer, buffer_of
 from tileopt.passes.builder import Builder, erase, replace_op
+from tileopt.pto_isa.crossing import BLOCK_CORES
 from tileopt.pto_isa.dtypes import I8
-from tileopt.pto_isa.machine import Memory, Unit, round_up
+from tileopt.pto_isa.machine import Memory, round_up
 
 _MAX_INLINED = 100_000
 """Ops. Calls within calls can multiply a kernel's size without bound."""
+_SECTIONS: dict[str, type[control.SectionOp]] = {
+    kind.UNIT: kind for kind in (control.CubeSectionOp, control.VectorSectionOp)
+}
+"""What the body of a called function stands in, by its kind."""
 
 
 def inline_calls(kernel: func.FuncOp) -> None:
@@ -42,27 +47,12 @@ def inline_calls(kernel: func.FuncOp) -> None:
         if (total := total + len(added) + 1) > _MAX_INLINED:
             raise CompileError(call, f"the kernel's calls add more than {_MAX_INLINED} ops")
         kind = callee.attributes.get(KERNEL_KIND)
-        if kind is not None and kernel.attributes.setdefault(KERNEL_KIND, kind) != kind:
-            raise _mixed(call, [])
+        if isinstance(kind, WordAttr) and kind.data in _SECTIONS and not end.operands:
+            ops = [_SECTIONS[kind.data].create(regions=[Region(Block(ops))])]
+            ops[0].location = call.location
         Rewriter.replace_op(call, ops, list(end.operands))
         end.drop_all_references()
         pending += [(op, (*callers, callee)) for op in added if isinstance(op, func.CallOp)]
-
-
-def _mixed(place: Operation, notes: list[tuple[Place, str]]) -> CompileError:
-    return CompileError(place, "a kernel that mixes cube and vector work is not supported", notes)
-
-
-def require_one_unit(kernel: func.FuncOp) -> None:
-    found: dict[Unit, Operation] = units_of(kernel)
-    for op in walk(kernel):
-        if isinstance(op, control.SectionOp):
-            found.setdefault(op.UNIT, op)
-    kind = kernel.attributes.get(KERNEL_KIND)
-    if isinstance(kind, WordAttr) and kind.data in tuple(Unit):
-        found.setdefault(Unit(kind.data), kernel)
-    if len(found) > 1:
-        raise _mixed(kernel, [(op, f"this is for a {unit} core") for unit, op in found.items()])
 
 
 def _replace(op: Operation, value: SSAValue) -> None:
@@ -71,11 +61,24 @@ def _replace(op: Operation, value: SSAValue) -> None:
     erase(op)
 
 
-def _block_query(b: Builder, op: control.BlockQueryOp) -> SSAValue:
-    if isinstance(op, control.SubblockIndexOp | control.SubblockCountOp):
-        return b.constant(int(isinstance(op, control.SubblockCountOp)), i64)
-    query = CoreIdOp() if isinstance(op, control.BlockIndexOp) else CoreCountOp()
-    return b.result(arith.IndexCastOp(b.result(query), i64))
+_QUERIES = {
+    control.BlockIndexOp: CoreIdOp,
+    control.BlockCountOp: CoreCountOp,
+    control.SubblockIndexOp: SubCoreIdOp,
+}
+
+
+def _block_query(b: Builder, op: control.BlockQueryOp, is_mixed: bool) -> None:
+    """In a mixed kernel, how many cores of its kind a block has waits until that kind is known."""
+    is_count = isinstance(op, control.SubblockCountOp)
+    if not is_mixed and (is_count or isinstance(op, control.SubblockIndexOp)):
+        count = BLOCK_CORES.count(unit_of(b.kernel)) if SPLIT in b.kernel.attributes else 1
+        if is_count or count == 1:
+            return _replace(op, b.constant(count if is_count else 0, i64))
+    for kind, query in _QUERIES.items():
+        if isinstance(op, kind):
+            _replace(op, b.result(arith.IndexCastOp(b.result(query()), i64)))
+    return None
 
 
 def _flag(b: Builder, op: control.EventOp | control.ComputedFlagOp) -> None:
@@ -108,7 +111,7 @@ def _slot(b: Builder, op: control.GetEventOp | control.SetEventOp) -> tuple[SSAV
     return array, index
 
 
-def rewrite_control(kernel: func.FuncOp) -> None:
+def rewrite_control(kernel: func.FuncOp, is_mixed: bool) -> None:
     for op in walk(kernel):
         if isinstance(op, control.SectionOp):
             for block in list(op.body.blocks):
@@ -119,7 +122,7 @@ def rewrite_control(kernel: func.FuncOp) -> None:
     for op in walk(kernel):
         b.at(op)
         if isinstance(op, control.BlockQueryOp):
-            _replace(op, _block_query(b, op))
+            _block_query(b, op, is_mixed)
         elif isinstance(op, control.EventOp | control.ComputedFlagOp):
             _flag(b, op)
         elif isinstance(op, control.SetEventOp):

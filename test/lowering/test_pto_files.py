@@ -121,3 +121,86 @@ def test_instructions_among_tile_ops(target):
     x, y = _normal(3, 5), np.zeros((3, 5), np.float32)
     tileopt.compile(source, target=target)(x, y)
     np.testing.assert_array_equal(y, x * x)
+
+
+_PRODUCT = """
+  %am = pto.alloc_tile : !mat
+  %l = pto.alloc_tile : !left
+  %r = pto.alloc_tile : !right
+  %acc = pto.alloc_tile : !acc
+  pto.tload ins(%x : !g) outs(%am : !mat)
+  pto.tmov ins(%am : !mat) outs(%l : !left)
+  pto.tmov ins(%am : !mat) outs(%r : !right)
+  pto.tmatmul ins(%l, %r : !left, !right) outs(%acc : !acc)
+  pto.tstore ins(%acc : !acc) outs(%y : !g)
+"""
+_NEGATE = """
+  %t = pto.alloc_tile : !whole
+  pto.tload ins(%y : !g) outs(%t : !whole)
+  pto.tneg ins(%t : !whole) outs(%t : !whole)
+  pto.tstore ins(%t : !whole) outs(%x : !g)
+"""
+_NEGATE_HALF = """
+  %c32 = arith.constant 32 : i64
+  %sub = pto.get_subblock_idx
+  %subs = pto.get_subblock_num
+  %each = arith.divsi %c32, %subs : i64
+  %first = arith.muli %sub, %each : i64
+  %row = arith.index_cast %first : i64 to index
+  %from = memref.subview %y[%row, 0] [16, 32] [1, 1] : !g to !rows
+  %to = memref.subview %x[%row, 0] [16, 32] [1, 1] : !g to !rows
+  %t = pto.alloc_tile : !half
+  pto.tload ins(%from : !rows) outs(%t : !half)
+  pto.tneg ins(%t : !half) outs(%t : !half)
+  pto.tstore ins(%t : !half) outs(%to : !rows)
+"""
+_MIXED = {
+    "plain": _PRODUCT + _NEGATE,
+    "halves": _PRODUCT + _NEGATE_HALF,
+    "sections": f"pto.section.cube {{ {_PRODUCT} }} pto.section.vector {{ {_NEGATE} }}",
+    "flags": f"""
+        pto.section.cube {{ {_PRODUCT} pto.sync.set <PIPE_FIX>, 0 pto.sync.wait <PIPE_MTE2>, 1 }}
+        pto.section.vector {{
+          pto.sync.wait <PIPE_MTE2>, 0 {_NEGATE_HALF} pto.sync.set <PIPE_MTE3>, 1
+        }}""",
+    "calls": "func.call @cube(%x, %y) : (!g, !g) -> ()\nfunc.call @vector(%x, %y) : (!g, !g) -> ()",
+}
+
+
+@LEVELS
+@pytest.mark.parametrize("form", _MIXED)
+def test_cube_and_vector_work_mix(target, form):
+    def tile(loc, outer, inner, fractal=512):
+        sizes = "dtype=f32, rows=32, cols=32, v_row=32, v_col=32"
+        layout = f"blayout={outer}_major, slayout={inner}_major, fractal={fractal}"
+        return f"!pto.tile_buf<loc={loc}, {sizes}, {layout}, pad=0>"
+
+    def callee(kind, body):
+        marks = f"attributes {{pto.kernel_kind = #pto.kernel_kind<{kind}>}}"
+        return f"func.func private @{kind}(%x: !g, %y: !g) {marks} {{ {body} return }}"
+
+    source = f"""
+    !g = memref<32x32xf32>
+    !rows = memref<16x32xf32, strided<[32, 1], offset: ?>>
+    !mat = {tile("mat", "col", "row")}
+    !left = {tile("left", "row", "row")}
+    !right = {tile("right", "row", "col")}
+    !acc = {tile("acc", "col", "row", 1024)}
+    !whole = !pto.tile_buf<vec, 32x32xf32>
+    !half = !pto.tile_buf<vec, 16x32xf32>
+    {callee("cube", _PRODUCT)}
+    {callee("vector", _NEGATE)}
+    func.func @f(%x: !g, %y: !g) {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c2 = arith.constant 2 : index
+      scf.for %i = %c0 to %c2 step %c1 {{ {_MIXED[form]} }}
+      return
+    }}
+    """
+    x = np.random.default_rng(0).integers(-2, 3, (32, 32)).astype(np.float32)
+    expected = -np.linalg.matrix_power(x, 4)
+    kernel = tileopt.compile(source, target=target)
+    kernel(x, np.zeros_like(x))
+    np.testing.assert_array_equal(x, expected)
+    assert "wait_flag_dev" in kernel.cpp

@@ -22,12 +22,21 @@ func.func @absent() {
 
 // -----
 
-// expected-error @+1 {{a kernel that mixes cube and vector work is not supported}}
-func.func @mixed() {
-  // expected-note @+1 {{this is for a vector core}}
+// expected-error @+1 {{pto.kernel_kind is cube, but the work is not}}
+func.func @wrong_kind() attributes {pto.kernel_kind = #pto.kernel_kind<cube>} {
+  // expected-note @+1 {{this needs a vector core}}
   %t = pto.alloc_tile : !pto.tile_buf<vec, 8x8xf32>
-  // expected-note @+1 {{this is for a cube core}}
+  return
+}
+
+// -----
+
+func.func @wrong_section() {
+  %t = pto.alloc_tile : !pto.tile_buf<vec, 8x8xf32>
+  // expected-note @+1 {{in this section}}
   pto.section.cube {
+    // expected-error @+1 {{pto.tneg uses ub, which the cube core does not have}}
+    pto.tneg ins(%t : !pto.tile_buf<vec, 8x8xf32>) outs(%t : !pto.tile_buf<vec, 8x8xf32>)
   }
   return
 }
