@@ -106,5 +106,5 @@ def _leave_to_first_core(b: TileBuilder, section: Block, idle: list[Operation]) 
     section.add_op(sub := SubCoreIdOp())
     sub.location, sub.result.name_hint = b.kernel.location, "sub"
     b.after(sub)
-    arms = (Region(Block([*ops, scf.YieldOp()])) for ops in (work, idle))
-    b.insert(scf.IfOp(b.truth(equal(b.symbols.of(sub.result), 0)), (), *arms))
+    first, second = (Region(Block([*ops, scf.YieldOp()])) for ops in (work, idle))
+    b.insert(scf.IfOp(b.truth(equal(b.symbols.of(sub.result), 0)), (), first, second))

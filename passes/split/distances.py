@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.effects import root_of
 from tileopt.dialects.tile import CopyOp
-from tileopt.dialects.types import buffer_of, constant_of
+from tileopt.dialects.types import buffer_of, constant_of, is_value
 from tileopt.passes.algorithms.expr import Expr, Index, highest, leaf, lowest
 from tileopt.passes.analysis.symbols import Symbols
 from tileopt.passes.analysis.windows import fit_rank, window_of
@@ -83,10 +83,9 @@ def _advanced(loop: scf.ForOp, by: Index) -> Callable[[Index], Index]:
         total: Index = index.constant
         for atom, weight in index.terms.items():
             term: Index = Expr({atom: 1})
-            value = atom.key[0] if isinstance(atom.key, tuple) else atom.key
-            if value is loop.body.block.args[0]:
+            if atom.key is loop.body.block.args[0]:
                 term += by
-            elif not isinstance(value, SSAValue) or loop.is_ancestor(value.owner):
+            elif not is_value(atom.key) or loop.is_ancestor(atom.key.owner):
                 term = leaf(object(), lowest(term), highest(term))
             total += term * weight
         return total
@@ -109,7 +108,7 @@ def _slot(span: Span) -> tuple[SSAValue, int, int, int] | None:
     if isinstance(span.start, int) or len(span.start.terms) != 1:
         return None
     ((atom, pitch),) = span.start.terms.items()
-    op = atom.key.owner if isinstance(atom.key, SSAValue) else None
+    op = atom.key.owner if is_value(atom.key) else None
     if not isinstance(op, arith.RemSIOp) or not (count := constant_of(op.rhs)):
         return None
     return (op.lhs, int(count), pitch, span.start.constant) if span.size <= pitch else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from xdsl.dialects import arith, func, memref, scf
@@ -40,7 +40,9 @@ def pipeline_loops(kernel: func.FuncOp) -> None:
 
 def _schedule(loop: scf.ForOp) -> _Schedule:
     body = loop.body.block
-    own = [op.memref for op in body.ops if isinstance(op, memref.AllocOp) and _is_plain(op)]
+    own: list[SSAValue] = [
+        op.memref for op in body.ops if isinstance(op, memref.AllocOp) and _is_plain(op)
+    ]
     if not any(map(is_stop, own)):
         return _Schedule(loop, {}, {})
     statements = {op: _statement(op, sides) for op in body.ops if (sides := _sides(op))}
@@ -48,7 +50,7 @@ def _schedule(loop: scf.ForOp) -> _Schedule:
     found = [0] * len(statements)
     if not loop.iter_args and all(map(_can_lag, statements)):
         found = lags(list(statements.values()), buffers - set(own), _MOST_LAG)
-    spans: dict[object, list[int]] = {}
+    spans: dict[Hashable, list[int]] = {}
     for statement, lag in zip(statements.values(), found, strict=True):
         for buffer in (*statement.reads, *statement.writes):
             spans.setdefault(buffer, []).append(lag)
@@ -88,7 +90,7 @@ def _can_lag(op: Operation) -> bool:
 
 
 def _statement(op: Operation, sides: frozenset[Unit]) -> Statement:
-    sizes: dict[Mode, dict[object, int]] = {Mode.READ: {}, Mode.WRITE: {}}
+    sizes: dict[Mode, dict[Hashable, int]] = {Mode.READ: {}, Mode.WRITE: {}}
     inner = set(walk(op))
     for access in touches(op):
         buffer = buffer_of(root := root_of(access.buffer))
@@ -113,7 +115,7 @@ def _rebuild(b: TileBuilder, schedule: _Schedule) -> None:
 
     def run(lag: int, iteration: Index, carried: Sequence[SSAValue] = ()) -> list[SSAValue]:
         index = b.value(start + iteration * step)
-        values = dict(zip(loop.body.block.args, (index, *carried), strict=True))
+        values = dict[SSAValue, SSAValue](zip(loop.body.block.args, (index, *carried), strict=True))
         *ops, end = loop.body.block.ops
         for op in ops:
             if isinstance(op, memref.AllocOp) and op.memref in slots:

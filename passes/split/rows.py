@@ -16,9 +16,9 @@ from tileopt.dialects.effects import Mode, root_of
 from tileopt.dialects.kernel import address_of, ancestors, walk
 from tileopt.dialects.tile import ComputeOp, CopyOp, SubCoreIdOp
 from tileopt.dialects.tile.shaping import broadcast_axes
-from tileopt.dialects.types import buffer_of, is_buffer
+from tileopt.dialects.types import buffer_of, is_buffer, is_value
 from tileopt.passes.algorithms.axes import split_axes
-from tileopt.passes.algorithms.expr import Index, clamp, divides, equal
+from tileopt.passes.algorithms.expr import Expr, Index, clamp, divides, equal
 from tileopt.passes.analysis.symbols import Symbols
 from tileopt.passes.analysis.windows import window_of
 from tileopt.passes.builder import erase, replace_op
@@ -187,12 +187,12 @@ def _moves(start: Index) -> Iterator[Index]:
     """How a start can change from one run of its copy to another."""
     for atom, weight in () if isinstance(start, int) else start.terms.items():
         if _may_change(atom.key):
-            yield type(start)({atom: weight})
+            yield Expr({atom: weight})
 
 
 def _may_change(value: object) -> bool:
-    if not isinstance(value, SSAValue):
-        return False
+    if not is_value(value):
+        return True
     owner = value.owner if isinstance(value.owner, Operation) else value.owner.parent_op()
     return owner is not None and any(isinstance(op, scf.ForOp) for op in ancestors(owner))
 

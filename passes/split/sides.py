@@ -123,6 +123,22 @@ def dissolve_sections(kernel: func.FuncOp) -> None:
             raise CompileError(
                 op, f"{op.name} uses both ub and the cube's memories; no core has both"
             )
+    _narrow_barriers(kernel)
+
+
+def _narrow_barriers(kernel: func.FuncOp) -> None:
+    """A barrier does not draw a side into a loop or a branch where that has nothing to do."""
+    barriers: dict[Operation | None, list[Operation]] = {}
+    for op in leaves(kernel):
+        orderings = list(op.orderings()) if isinstance(op, Orders) else []
+        if orderings and all(isinstance(o, Barrier) for o in orderings) and len(sides_of(op)) > 1:
+            barriers.setdefault(op.parent_op(), []).append(op)
+    for parent, own in barriers.items():
+        assert parent is not None
+        others = set(leaves(parent)).difference(own)
+        if len(working := {side for op in others for side in sides_of(op)}) == 1:
+            for op in own:
+                assign(op, *working)
 
 
 def _place(op: Operation, section: SectionOp) -> None:

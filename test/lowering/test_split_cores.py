@@ -199,6 +199,17 @@ def test_vector_cores_without_cube_work():
     c.check(targets=[None, "pto"])
 
 
+def test_a_branch_on_a_scalar_from_ub_stays_on_the_vector_cores():
+    c, x = Mixed(), whole(16, 16)
+    square = c.to(c.product(left := c.load(x, "l1"), left), "ub")
+    first = c.element(square, [0, 0])
+    with c.region(f"scf.if {c.value(f'arith.cmpf oeq, {first}, {first} : f32', 'i1')}"):
+        c.lines.append("ascendc.pipe_barrier pipe = ALL")
+        c.op("abs", square, out=square)
+    c.expect(square, abs(wide(x) @ wide(x)))
+    assert "scf.if" not in c.check_split().split("tile.section vector")[0]
+
+
 def test_running_out_of_flags_is_refused():
     c = Mixed()
     with c.region("tile.section cube"):
