@@ -1,0 +1,1 @@
+"""Turns whole-tensor programs into tile ops."""
