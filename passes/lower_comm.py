@@ -110,8 +110,7 @@ def _view(b: Builder, span: _Span, name: str) -> SSAValue:
 def _tile(b: Builder, tile: Tile, valid: list[Index], name: str) -> SSAValue:
     if Unit.CUBE in units_of(b.kernel):
         raise b.refuse(
-            f"{b.op.name} works through ub, and a kernel that mixes cube and vector work is not "
-            "supported"
+            f"{b.op.name} works through ub, so it is not supported in a kernel for the cube cores"
         )
     flat = b.alloc(Buffer(Memory.UB, tile.dtype, (tile.rows * tile.cols,)), name)
     return b.result(ViewTileOp(flat, b.value(0), [b.value(n) for n in valid], tile), f"{name}_tile")

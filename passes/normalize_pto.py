@@ -22,7 +22,12 @@ from tileopt.passes.pto.normalize_control import (
     rewrite_control,
 )
 from tileopt.passes.pto.normalize_flow import rewrite_views
-from tileopt.passes.pto.normalize_mixed import adopt_sections, divide_normal, is_for_both_units
+from tileopt.passes.pto.normalize_mixed import (
+    adopt_sections,
+    divide_normal,
+    is_for_both_units,
+    route_moves,
+)
 from tileopt.passes.split.sides import dissolve_sections
 from tileopt.pto_isa.machine import Pipe
 
@@ -46,6 +51,7 @@ class NormalizePto(KernelPass):
         inline_calls(kernel)
         if is_mixed := is_for_both_units(kernel):
             adopt_sections(kernel)
+            route_moves(kernel)
         if not was_normal:
             rewrite_control(kernel, is_mixed)
         if is_mixed:

@@ -9,7 +9,8 @@ from tileopt.dialects.effects import Mode
 from tileopt.dialects.pto.attributes import ReluPreModeAttr
 from tileopt.dialects.pto.memory import has_relu, layout_of
 from tileopt.dialects.pto.spec import DST, Form, Instruction, InstructionOp, Operand
-from tileopt.dialects.pto.types import Tile
+from tileopt.dialects.pto.types import Tile, TileType
+from tileopt.dialects.pto.views import ViewTileOp
 from tileopt.dialects.tile.spec import require
 from tileopt.pto_isa.dtypes import BF16, F16, F32, FLOATS, I8, I16, I32, I64, U8, U64
 from tileopt.pto_isa.fractals import square
@@ -20,11 +21,19 @@ Check = Callable[[InstructionOp, Tile, Tile], None]
 
 CUBE_TYPES = (*FLOATS, I8)
 _QUANTIZED = {F32: (I8,), I32: (I8, U8, F16, I16)}
+_ROUTED = (("acc", "vec"), ("vec", "mat"))
 _PIPES = {"vec": Pipe.V, "left": Pipe.MTE1, "right": Pipe.MTE1, "bias": Pipe.MTE1}
 
 
 def path_of(op: InstructionOp) -> Path:
     return op.tile("src").loc, op.tile("dst").loc
+
+
+def is_routed(op: InstructionOp) -> bool:
+    """Whether it is a move between the two kinds of core, which `--normalize-pto` sends via GM."""
+    as_written = not any(isinstance(value.owner, ViewTileOp) for value in op.operands)
+    tiles = all(isinstance(value.type, TileType) for value in op.operands)
+    return op.name == "pto.tmov" and as_written and tiles and path_of(op) in _ROUTED
 
 
 def _same_type(op: InstructionOp, src: Tile, dst: Tile) -> None:
@@ -136,6 +145,8 @@ def _instruction(name: str, summary: str, paths: Mapping[Path, Check]) -> Instru
     ins += [Operand("row", "integer"), Operand("col", "integer")] * windowed
 
     def check(op: InstructionOp) -> None:
+        if is_routed(op):
+            return
         src, dst, part = op.tile("src"), op.tile("dst"), _part(op)
         require(
             path_of(op) in paths,

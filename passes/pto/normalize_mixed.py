@@ -8,17 +8,22 @@ from xdsl.ir import Operation
 
 from tileopt.dialects.crossing import crossing_of
 from tileopt.dialects.diagnostics import CompileError
-from tileopt.dialects.kernel import RESERVED, SPLIT, ancestors, units_of, walk
+from tileopt.dialects.kernel import RESERVED, SPLIT, ancestors, units_of, walk, workspaces_of
 from tileopt.dialects.pto import control
 from tileopt.dialects.pto.attributes import WordAttr
+from tileopt.dialects.pto.dialect import INSTRUCTIONS
 from tileopt.dialects.pto.files import KERNEL_KIND
-from tileopt.dialects.tile import SectionOp, SubCoreIdOp
-from tileopt.dialects.types import buffer_of
+from tileopt.dialects.pto.moves import is_routed
+from tileopt.dialects.pto.spec import InstructionOp
+from tileopt.dialects.pto.views import ViewGlobalOp
+from tileopt.dialects.tile import CoreIdOp, SectionOp, SubCoreIdOp
+from tileopt.dialects.types import Buffer, buffer_of
 from tileopt.passes.builder import Builder, erase, replace_op
+from tileopt.passes.split.routes import add_workspace
 from tileopt.passes.split.sides import assign
 from tileopt.passes.split_cores import divide
 from tileopt.pto_isa.crossing import BLOCK_CORES, Reach
-from tileopt.pto_isa.machine import Unit
+from tileopt.pto_isa.machine import Memory, Unit
 
 
 def is_for_both_units(kernel: func.FuncOp) -> bool:
@@ -52,6 +57,30 @@ def adopt_sections(kernel: func.FuncOp) -> None:
             replace_op(op, SectionOp(op.UNIT, body))
 
 
+def route_moves(kernel: func.FuncOp) -> None:
+    """Make each move between the cores a store to a new workspace, and a load from it."""
+    ops = walk(kernel)
+    b = Builder(kernel)
+    for op in ops:
+        if not isinstance(op, InstructionOp) or not is_routed(op):
+            continue
+        b.at(op)
+        src, dst = op.tile("src"), op.tile("dst")
+        rows, cols = src.valid
+        if rows is None or cols is None or src.valid != dst.valid:
+            raise b.refuse(f"a move from {src.loc} to {dst.loc} needs one static valid shape")
+        if dst.loc == "mat" and any(isinstance(o, control.SubblockIndexOp) for o in ops):
+            raise b.refuse("a move from vec to mat is not supported where both vector cores work")
+        shape = None, rows, cols
+        space = add_workspace(kernel, Buffer(Memory.GM, dst.dtype, shape).type)
+        start = b.value(b.symbols.of(b.result(CoreIdOp(), "core")) * rows * cols)
+        sizes, strides = ([b.value(n) for n in part] for part in ((rows, cols), (cols, 1)))
+        view = b.result(ViewGlobalOp(space, start, sizes, strides), "stop")
+        b.insert(INSTRUCTIONS["tstore"].of(op.ins, [view], **op.properties))
+        b.insert(INSTRUCTIONS["tload"].of([view], op.outs))
+        erase(op)
+
+
 def divide_normal(kernel: func.FuncOp) -> None:
     """For a kernel in normal form whose sections have been dissolved.
 
@@ -61,7 +90,7 @@ def divide_normal(kernel: func.FuncOp) -> None:
     for op in ops:
         if isinstance(op, memref.AllocOp) and RESERVED in op.attributes:
             assign(op, buffer_of(op.memref).memory.unit or Unit.VECTOR)
-    tensors = () if any(map(crossing_of, ops)) else kernel.args
+    tensors = workspaces_of(kernel) if any(map(crossing_of, ops)) else kernel.args
     divide(kernel, tensors, both_work=any(isinstance(op, SubCoreIdOp) for op in ops))
     b = Builder(kernel)
     for op in walk(kernel):

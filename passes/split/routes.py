@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, UnitAttr
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from tileopt.dialects.kernel import WORKSPACE, walk
 from tileopt.dialects.tile import CopyOp, CoreIdOp, SubCoreIdOp
@@ -125,20 +125,24 @@ def _sources(value: SSAValue) -> Iterator[Operation]:
 
 def take_workspaces(kernel: func.FuncOp) -> None:
     """Make each stop this block's part of a new argument."""
-    b, block = TileBuilder(kernel), kernel.body.block
-    attributes = list(kernel.arg_attrs or [DictionaryAttr({})] * len(block.args))
+    b = TileBuilder(kernel)
     for alloc in walk(kernel):
         if not isinstance(alloc, memref.AllocOp) or not is_stop(alloc.memref):
             continue
         b.at(alloc)
         stop = buffer_of(alloc.memref)
-        space = block.insert_arg(replace(stop, shape=(None, *stop.shape)).type, len(block.args))
+        space = add_workspace(kernel, replace(stop, shape=(None, *stop.shape)).type)
         space.name_hint, alloc.memref.name_hint = alloc.memref.name_hint, None
-        attributes.append(DictionaryAttr({WORKSPACE: UnitAttr()}))
         core = b.symbols.of(b.result(CoreIdOp(), "core"))
         origin, axes = [core, *[0] * stop.rank], range(1, stop.rank + 1)
         alloc.memref.replace_all_uses_with(b.slice(space, origin, (1, *stop.static_shape), axes))
         erase(alloc)
-    if any(attribute.data for attribute in attributes):
-        kernel.arg_attrs = ArrayAttr(attributes)
+
+
+def add_workspace(kernel: func.FuncOp, type: Attribute) -> SSAValue:
+    block = kernel.body.block
+    attributes = kernel.arg_attrs or [DictionaryAttr({})] * len(block.args)
+    kernel.arg_attrs = ArrayAttr([*attributes, DictionaryAttr({WORKSPACE: UnitAttr()})])
+    space = block.insert_arg(type, len(block.args))
     kernel.update_function_type()
+    return space

@@ -157,6 +157,19 @@ _NEGATE_HALF = """
 _MIXED = {
     "plain": _PRODUCT + _NEGATE,
     "halves": _PRODUCT + _NEGATE_HALF,
+    "moves": _PRODUCT
+    + """
+        %t = pto.alloc_tile : !whole
+        pto.tmov ins(%acc : !acc) outs(%t : !whole)
+        pto.tneg ins(%t : !whole) outs(%t : !whole)
+        pto.tmov ins(%t : !whole) outs(%am : !mat)
+        pto.tmov ins(%am : !mat) outs(%l : !left)
+        %unit = pto.alloc_tile : !mat
+        pto.tload ins(%eye : !g) outs(%unit : !mat)
+        pto.tmov ins(%unit : !mat) outs(%r : !right)
+        pto.tmatmul ins(%l, %r : !left, !right) outs(%acc : !acc)
+        pto.tstore ins(%acc : !acc) outs(%x : !g)
+    """,
     "sections": f"pto.section.cube {{ {_PRODUCT} }} pto.section.vector {{ {_NEGATE} }}",
     "flags": f"""
         pto.section.cube {{ {_PRODUCT} pto.sync.set <PIPE_FIX>, 0 pto.sync.wait <PIPE_MTE2>, 1 }}
@@ -190,7 +203,7 @@ def test_cube_and_vector_work_mix(target, form):
     !half = !pto.tile_buf<vec, 16x32xf32>
     {callee("cube", _PRODUCT)}
     {callee("vector", _NEGATE)}
-    func.func @f(%x: !g, %y: !g) {{
+    func.func @f(%x: !g, %y: !g, %eye: !g) {{
       %c0 = arith.constant 0 : index
       %c1 = arith.constant 1 : index
       %c2 = arith.constant 2 : index
@@ -201,6 +214,6 @@ def test_cube_and_vector_work_mix(target, form):
     x = np.random.default_rng(0).integers(-2, 3, (32, 32)).astype(np.float32)
     expected = -np.linalg.matrix_power(x, 4)
     kernel = tileopt.compile(source, target=target)
-    kernel(x, np.zeros_like(x))
+    kernel(x, np.zeros_like(x), np.eye(32, dtype=np.float32))
     np.testing.assert_array_equal(x, expected)
     assert "wait_flag_dev" in kernel.cpp

@@ -18,7 +18,7 @@ func.func @k(%x: memref<16xf32>, %root: index) attributes {tile.kernel} {
 func.func @k(%x: !x, %y: !x) attributes {tile.kernel} {
   %t = memref.alloc() : !l1
   tile.copy %x to %t : !x, !l1
-  // expected-error @+1 {{pto.tput works through ub, and a kernel that mixes cube and vector work is not supported}}
+  // expected-error @+1 {{pto.tput works through ub, so it is not supported in a kernel for the cube cores}}
   pto.tput(%y, %x : !x, !x)
   func.return
 }
