@@ -26,6 +26,11 @@ from tileopt.pto_isa.crossing import BLOCK_CORES, Reach
 from tileopt.pto_isa.machine import Memory, Unit
 
 
+def _sets_within_block(op: Operation) -> bool:
+    """Only a set tells its mode."""
+    return (flag := crossing_of(op)) is not None and flag.sets and flag.mode != Reach.KIND
+
+
 def is_for_both_units(kernel: func.FuncOp) -> bool:
     """Whether a kernel that is not split yet has work or flags for both kinds of core."""
     if SPLIT in kernel.attributes:
@@ -34,7 +39,7 @@ def is_for_both_units(kernel: func.FuncOp) -> bool:
     for op in walk(kernel):
         if isinstance(op, control.SectionOp):
             found.setdefault(op.UNIT, op)
-        elif isinstance(op, SectionOp) or ((f := crossing_of(op)) and f.mode != Reach.KIND):
+        elif isinstance(op, SectionOp) or _sets_within_block(op):
             found = dict.fromkeys(Unit, op) | found
     kind = kernel.attributes.get(KERNEL_KIND)
     if isinstance(kind, WordAttr) and kind.data in tuple(Unit):
