@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from xdsl.dialects import memref
@@ -59,7 +59,7 @@ def issuer_of(op: Operation, costs: Costs) -> Issuer | None:
     if isinstance(op, InstructionOp):
         return _instruction(op, costs)
     if isinstance(op, tpipe.TQueOp):
-        return Issuer((), lambda runner: _Queue(runner, op), False)
+        return Issuer((), partial(_Queue, op=op), False)
     if isinstance(op, tpipe.TakeOp | tpipe.GiveOp):
         return _queue_call(op, costs)
     if isinstance(op, memref.LoadOp | memref.StoreOp):
@@ -118,7 +118,8 @@ def _mask_count(op: CallOp) -> int | SSAValue | None:
 
 
 def _call(op: CallOp, costs: Costs) -> Issuer:
-    form, given = op.form, op.arguments | op.dtypes
+    form = op.form
+    given: dict[str, Any] = {**op.arguments, **op.dtypes}
     if op.name.startswith("ascendc.asc_") and "repeat" in form.settings and form.pipe is Pipe.V:
         given |= {} if (count := _mask_count(op)) is None else {"count": count}
     fields = {
@@ -142,7 +143,7 @@ def _call(op: CallOp, costs: Costs) -> Issuer:
                     f"{field.high}, found {found[name]}"
                 )
         for name, ref in refs.items():
-            offset = known[ref.offset] if is_value(ref.offset) else ref.offset
+            offset: Any = known[ref.offset] if is_value(ref.offset) else ref.offset
             found[name] = known[ref.buffer].address + buffer_of(ref.buffer).dtype.bytes(offset)
         a = Arguments(found)
         orders = [_ordering(op, o, costs) for o in form.orders(a)] if form.orders else []
@@ -156,7 +157,7 @@ def _call(op: CallOp, costs: Costs) -> Issuer:
     bits, count = buffer_of(in_gm[0].buffer).dtype.bits, len(fields)
 
     def run(runner: Runner, *values: Any) -> None:
-        offset = values[-1] if len(parts) == 2 else in_gm[0].offset
+        offset: Any = values[-1] if len(parts) == 2 else in_gm[0].offset
         _transfer(runner, events(*values[:count]), values[count].address + offset * bits // 8)
 
     return Issuer([*fields.values(), *parts], run, False)

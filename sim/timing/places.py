@@ -66,10 +66,13 @@ def _shifted(op: Operation, offset: int) -> Action:
     return run
 
 
+def _always(place: Place | None) -> Callable[[Runner], Place | None]:
+    return lambda _: place
+
+
 def _fixed(op: Operation, address: int) -> Action:
     buffer = buffer_of(op.results[0])
-    place = Place(address, buffer.static_shape, buffer.static_strides)
-    return lambda _: place
+    return _always(Place(address, buffer.static_shape, buffer.static_strides))
 
 
 def _next_slot(op: NextSlotOp) -> Action:
@@ -170,7 +173,7 @@ ACTIONS: dict[type, Callable[[Any], Action]] = {
     WindowOp: _window,
     ViewTileOp: _view_tile,
     ViewGlobalOp: _view_global,
-    tpipe.TPipeOp: lambda _: lambda _: None,
+    tpipe.TPipeOp: lambda _: _always(None),
     tpipe.TBufOp: _tbuf,
     tpipe.AllocEventIdOp: _alloc_event_id,
     CoreQueryOp: _core_query,
