@@ -57,7 +57,9 @@ def _has_pad(op: InstructionOp) -> None:
 
 def _fillpad(name: str, summary: str) -> Instruction:
     rules = row_major(), one_width(), one_capacity(), _has_pad
-    return Instruction(name, summary, [form(name, [SRC], ANY, *rules, uses_scalar_pipe=True)])
+    # The vector unit cannot mask single bytes, so the scalar unit pads those.
+    only = form(name, [SRC], ANY, *rules, uses_scalar_pipe=lambda op: op.dtype.bits == 8)
+    return Instruction(name, summary, [only])
 
 
 INSTRUCTIONS = (

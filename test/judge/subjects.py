@@ -33,10 +33,21 @@ _SIZES = {
     examples.matmul: _PRODUCTS,
     examples.linear: _PRODUCTS,
 }
+_SHORT = {examples.add: ((70, 601), (35, 301), (0, 1))}
 
 
 def _inputs(example, sizes=None):
     return [Input(example(*size)[0], cores=1) for size in sizes or _SIZES[example]]
+
+
+def _padded(example):
+    """One operand at a time is smaller than the output, so that its padding is filled and used."""
+    if example in _SHORT:
+        whole, short, operands = _SHORT[example]
+        for at in operands:
+            arguments = example(*whole)[0]
+            arguments[at] = example(*short)[0][at]
+            yield Input(arguments, cores=1)
 
 
 def _on_ranks(shapes, *heights, cores=1):
@@ -57,18 +68,18 @@ def from_examples():
         return (ROOT / "examples" / name).read_text()
 
     for example in _SIZES:
-        inputs = _inputs(example)
-        if example is examples.add:
-            # Only one operand has an edge, so that the sync for the other's does not cover it.
-            narrow, wide = inputs[2].arguments, examples.add(96, 768)[0]
-            inputs.append(Input([narrow[0], wide[1], narrow[2]], cores=1))
+        inputs = _inputs(example) + list(_padded(example))
         yield Subject(example.__name__, examples.source_of(example), inputs)
     vectors = [[random(n, "f32"), random(n, "f32", seed=1), 1.5, n] for n in (5, 8192, 20001, 0)]
     yield Subject("saxpy", text("saxpy.pto"), [Input(x, 1) for x in vectors], ("pto",))
     shapes = [(1, 1), (32, 1024), (50, 1100), (0, 3)]
     for name, heights in [("ring", (1, 1, 1)), ("all_gather", (1, 3)), ("all_reduce", (1, 1))]:
         sizes = [(min(rows, 3), 2 * cols) for rows, cols in shapes] if name == "ring" else shapes
-        yield Subject(name, text(f"{name}.mlir"), _on_ranks(sizes, *heights), ("pto",))
+        inputs = _on_ranks(sizes, *heights)
+        if name == "ring":
+            x, inbox, _, signals = _on_ranks([(2, 5)], *heights)[0].arguments
+            inputs.append(Input([x, inbox, random((3, 2, 40), "f32"), signals], 1, 3))
+        yield Subject(name, text(f"{name}.mlir"), inputs, ("pto",))
     products = [Input([*x[:2], x[2].astype(np.float32)], 1) for x, *_ in _inputs(examples.matmul)]
     for kernel, inputs in [("matmul", products), ("all_reduce", _on_ranks(shapes, 1))]:
         source = text("matmul_all_reduce.mlir")
