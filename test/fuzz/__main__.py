@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from fuzz import mutation, report
+from fuzz.programs import FAMILIES
 from fuzz.search import STATEMENTS, Tally, search
 from tileopt.dialects.kernel import TARGETS
 
@@ -21,7 +22,7 @@ def _collect_rarely():
     gc.set_threshold(200_000, 5, 5)
 
 
-def run_programs(programs, seconds, statements, seed, jobs, folder):
+def run_programs(programs, seconds, statements, families, seed, jobs, folder):
     """Search until `programs` have passed on each target, or else for `seconds`."""
     tally, running, seeds = Tally(), {}, (f"{seed}-{batch}" for batch in count())
     end = time.monotonic() + (seconds or 0)
@@ -36,7 +37,7 @@ def run_programs(programs, seconds, statements, seed, jobs, folder):
     with ProcessPoolExecutor(jobs, initializer=_collect_rarely) as pool:
         while True:
             while len(running) < jobs and (size := wanted()) > 0:
-                running[pool.submit(search, size, next(seeds), statements)] = size
+                running[pool.submit(search, size, next(seeds), statements, families)] = size
             if not running:
                 return tally
             for done in wait(running, return_when=FIRST_COMPLETED).done:
@@ -54,13 +55,20 @@ def main():
     parser.add_argument("--programs", type=int, default=200, help="to pass on each target")
     parser.add_argument("--seconds", type=float, help="run programs for this long instead")
     parser.add_argument("--statements", type=int, default=STATEMENTS, help="in each program")
+    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
     parser.add_argument("--files", type=int, default=0, help="how many mutated files to try")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--folder", type=Path, default=Path("build/fuzz"), help="for failures")
     given = parser.parse_args()
     tally = run_programs(
-        given.programs, given.seconds, given.statements, given.seed, given.jobs, given.folder
+        given.programs,
+        given.seconds,
+        given.statements,
+        given.families,
+        given.seed,
+        given.jobs,
+        given.folder,
     )
     print(f"Seed {given.seed}: {report.summary(tally)}", flush=True)
     failed = bool(tally.failures)

@@ -117,18 +117,19 @@ def branch(w):
 
 CONTROL = {loop: 13, branch: 6}
 FAMILIES = {
-    "vector": (6, moves.STATEMENTS | vector.STATEMENTS | chains.STATEMENTS | scalars.STATEMENTS),
-    "cube": (2, cube.STATEMENTS | {scalars.index: 2}),
+    "vector": (3, moves.STATEMENTS | vector.STATEMENTS | chains.STATEMENTS | scalars.STATEMENTS),
+    "cube": (1, cube.STATEMENTS | {scalars.index: 2}),
     "mixed": (1, mixed.STATEMENTS),
-    "mixed with any vector work": (1, mixed.WITH_ANY_VECTOR_WORK),
+    "mixed-any": (1, mixed.WITH_ANY_VECTOR_WORK),
 }
 """For each kind of kernel, its share of the programs and the weights of its statements."""
+ONE_KIND_OF_CORE = ("vector", "cube")
 
 
-def write(tape):
+def write(tape, families=ONE_KIND_OF_CORE):
     """The `Case` that a tape describes."""
     w = Writer(tape)
-    w.family = w.row.weighted({name: share for name, (share, _) in FAMILIES.items()})
+    w.family = w.row.weighted({name: FAMILIES[name][0] for name in families})
     w.statements = FAMILIES[w.family][1]
     block(w, len(w.rows))
     return w

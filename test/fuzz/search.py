@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import hypothesis
 
 from fuzz.oracle import TILE_LEVEL, Verdict, judge
-from fuzz.programs import write
+from fuzz.programs import ONE_KIND_OF_CORE, write
 from fuzz.tape import tapes
 from tileopt.dialects.kernel import TARGETS
 
@@ -65,8 +65,8 @@ class _Failed(Exception):
 
 
 class _Search:
-    def __init__(self, count):
-        self.count, self.tally = count, Tally()
+    def __init__(self, count, families):
+        self.count, self.families, self.tally = count, families, Tally()
         self.rows, self.fails = set(), {}
         self.failure, self.reparse, self.deadline = None, False, 0.0
 
@@ -78,7 +78,7 @@ class _Search:
         if self.tally.size == self.count:
             raise _Enough
         self.rows |= rows
-        case, self.reparse = write(tape), self.tally.size % REPARSE_EVERY == 0
+        case, self.reparse = write(tape, self.families), self.tally.size % REPARSE_EVERY == 0
         self.tally.families[case.family] += 1
         for target, verdict in judge(case, TARGETS, self.reparse).items():
             self.tally.outcomes[target, verdict.outcome, verdict.cause] += 1
@@ -91,7 +91,7 @@ class _Search:
     def shrink(self, tape):
         if time.monotonic() > self.deadline:
             raise _Enough
-        case, target = write(tape), self.failure.target
+        case, target = write(tape, self.families), self.failure.target
         key = case.source, tuple(x for x in case.arguments if isinstance(x, int | float))
         if key not in self.fails:
             verdict = judge(case, {target} - {TILE_LEVEL}, self.reparse).get(target)
@@ -101,9 +101,9 @@ class _Search:
         return self.fails[key]
 
 
-def search(count, seed, statements=STATEMENTS):
+def search(count, seed, statements=STATEMENTS, families=ONE_KIND_OF_CORE):
     """The `Tally` of `count` programs, or of those up to the first failure."""
-    state, start = _Search(count), time.process_time()
+    state, start = _Search(count, families), time.process_time()
 
     @hypothesis.seed(seed)
     @hypothesis.settings(

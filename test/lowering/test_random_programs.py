@@ -19,6 +19,13 @@ def test_lowered_equals_tile_level(seed):
     assert tally.passed >= EACH - 1, report.summary(tally)
 
 
+@pytest.mark.parametrize("family", ["mixed", "mixed-any"])
+def test_mixed_programs(family):
+    tally = search.search(2, 0, statements=4, families=[family])
+    assert not tally.failures, str(tally.failures[0])
+    assert tally.passed == 2, report.summary(tally)
+
+
 def test_every_compute_op_has_a_writer():
     assert {*vector.WRITERS, "mma"} == {op.spec.name for op in COMPUTE_OPS.values()}
 
