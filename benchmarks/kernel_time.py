@@ -49,13 +49,20 @@ def _reference(case: Case, path: Path) -> tuple[str, float, float]:
     return f"{name} roofline", bounds[name], 1.5
 
 
+def _speed_up(case: Case, path: Path, target: str, time_us: float) -> str:
+    try:
+        plain = tileopt.compile(path, target=target, disable="all")
+    except tileopt.CompileError as error:
+        return f"none: {error.message.partition(':')[0]}"
+    return f"{plain.time(*case.arguments).time_us / time_us:.2f}"
+
+
 def _rows(case: Case, path: Path, targets: list[str]) -> None:
     name, reference, limit = _reference(case, path)
     for target in targets:
         kernel, start = tileopt.compile(path, target=target), process_time()
         report = kernel.time(*case.arguments)
         seconds, ratio = process_time() - start, report.time_us / reference
-        plain = tileopt.compile(path, target=target, disable="all").time(*case.arguments)
         cells = (
             f"`{path.stem}` {case.size}",
             target,
@@ -63,7 +70,7 @@ def _rows(case: Case, path: Path, targets: list[str]) -> None:
             f"{name}, {reference:,.1f}",
             f"{ratio:.2f}",
             f"{limit}, {'met' if ratio <= limit else 'MISSED'}",
-            f"{plain.time_us / report.time_us:.2f}",
+            _speed_up(case, path, target, report.time_us),
             report.bottleneck,
             f"{seconds:.1f}",
         )
