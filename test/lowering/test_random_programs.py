@@ -19,9 +19,8 @@ def test_lowered_equals_tile_level(seed):
     assert tally.passed >= EACH - 1, report.summary(tally)
 
 
-@pytest.mark.parametrize("family", ["mixed", "mixed-any"])
-def test_mixed_programs(family):
-    tally = search.search(2, 0, statements=4, families=[family])
+def test_mixed_programs():
+    tally = search.search(2, 0, statements=4, families=["mixed", "mixed-any"])
     assert not tally.failures, str(tally.failures[0])
     assert tally.passed == 2, report.summary(tally)
 

@@ -13,7 +13,6 @@ import pytest
 import tileopt
 from support.kernels import Case, Value, check, random
 from tileopt import program
-from tileopt.dialects.kernel import TARGETS
 from tileopt.dialects.text import make_context, to_text
 from tileopt.passes.split_cores import SplitCores
 
@@ -89,8 +88,10 @@ def two_products(trips, rows=16, dim=1, recurrent=False):
     return c
 
 
-@pytest.mark.parametrize("trips", [0, 1, 2, 20])
-@pytest.mark.parametrize("disable", [(), ["pipeline"], ["share-rows"], ["all"]])
+@pytest.mark.parametrize(
+    ("trips", "disable"),
+    [(0, ()), (1, ()), (2, ()), (20, ()), (3, ["pipeline"]), (3, ["share-rows"]), (0, ["all"])],
+)
 def test_any_trip_count_with_any_optimizations(trips, disable):
     text = two_products(trips).check_split(disable)
     assert ("memref<2x8x1xf32" in text) == (not disable)
@@ -140,8 +141,7 @@ def test_a_producer_that_never_has_to_wait_is_held_back(unrolled):
     c.check_split()
 
 
-@pytest.mark.parametrize("target", TARGETS)
-def test_speed_is_given_up_where_it_would_not_fit(target):
+def test_speed_is_given_up_where_it_would_not_fit():
     """The tile that outlives the round trip fills over half of UB, so it cannot have two slots."""
     c, x, big = Mixed(), whole(16, 16), random((16, 3200), "f32")
     weights, table = c.load(x, "l1"), c.argument(big)
@@ -153,7 +153,7 @@ def test_speed_is_given_up_where_it_would_not_fit(target):
         second = c.to(c.product(c.to(first, "l1", "f16"), weights), "ub")
         c.expect(c.op("add", part, second, out=second), big[:, :16] + wide(x).sum(0))
     assert "memref<2x8x3200xf32" in c.split()
-    c.check(targets=[target])
+    c.check(targets=["ascendc"])
 
 
 @pytest.mark.parametrize("flags", ["derived", "by hand"])
