@@ -170,11 +170,6 @@ def workspaces_of(kernel: func.FuncOp) -> list[BlockArgument]:
     found = [argument for argument, attrs in marks if WORKSPACE in attrs.data]
     if found and found[0].index + len(found) != len(kernel.body.block.args):
         raise CompileError(kernel, f"the {WORKSPACE} arguments must be the last ones")
-    for argument in found:
-        shape = buffer_of(argument).shape if is_buffer(argument) else ()
-        if shape[:1] != (None,) or None in shape[1:]:
-            rule = "a workspace is a memref with a ? for the blocks and then static axes"
-            raise CompileError(kernel, f"{rule}, found {argument.type}")
     return found
 
 

@@ -6,7 +6,8 @@ import codecs
 import re
 from bisect import bisect_right
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from importlib import import_module
 from io import StringIO
 
 from xdsl.context import Context
@@ -39,14 +40,21 @@ def make_context(allow_unregistered: bool = False) -> Context:
         AscendC,
     ):
         context.load_dialect(dialect)
-    context.register_dialect("pto", _pto)
+    for name, (module, dialect) in _ON_DEMAND.items():
+        context.register_dialect(name, partial(_import, module, dialect))
     return context
 
 
-def _pto() -> Dialect:
-    from tileopt.dialects.pto.dialect import PTO
+_ON_DEMAND = {
+    "pto": ("tileopt.dialects.pto.dialect", "PTO"),
+    "linalg": ("tileopt.dialects.linalg", "LINALG"),
+    "math": ("xdsl.dialects.math", "Math"),
+    "tensor": ("xdsl.dialects.tensor", "Tensor"),
+}
 
-    return PTO
+
+def _import(module: str, dialect: str) -> Dialect:
+    return getattr(import_module(module), dialect)
 
 
 def decode(data: bytes, file: str) -> str:

@@ -25,15 +25,18 @@ from tileopt.dialects.kernel import (
     kernels,
     target_of,
     walk,
+    workspaces_of,
 )
 from tileopt.dialects.mixed import verify_cores
 from tileopt.dialects.pto.scratch import memories_of, scratch_notes
 from tileopt.dialects.pto.types import GlobalType, TileType
 from tileopt.dialects.scalars import is_scalar_type
+from tileopt.dialects.structured import holds_linalg
 from tileopt.dialects.text import message_of
 from tileopt.dialects.tile import ComputeOp, WindowOp
 from tileopt.dialects.tile.spec import require
 from tileopt.dialects.types import buffer_of, constant_of, derives, is_buffer, operands_of
+from tileopt.dialects.workspace import shape_of
 from tileopt.pto_isa.dtypes import I4
 from tileopt.pto_isa.machine import Memory
 
@@ -62,7 +65,9 @@ def verify(module: ModuleOp) -> None:
     chip_of(module)
     disabled_by(module)
     for kernel in kernels(module):
-        _verify_rules(kernel)
+        # The scheduler checks a kernel of linalg ops as it reads it.
+        if not holds_linalg(kernel):
+            _verify_rules(kernel)
 
 
 def verify_kernel(kernel: func.FuncOp) -> None:
@@ -137,6 +142,8 @@ def _verify_rules(kernel: func.FuncOp) -> None:
     cores_of(kernel)
     disabled_by(kernel)
     verify_cores(kernel, ops)
+    for workspace in workspaces_of(kernel):
+        shape_of(kernel, workspace, 1, lambda *_: 1)
     check_available(kernel)
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, ClassVar
 
 from xdsl.dialects import func, memref, scf
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from tileopt.dialects.ascendc.availability import spelling
 from tileopt.dialects.ascendc.c_api.forms import HEADER, PREFIX, QUALIFIERS, CForm
@@ -21,7 +21,8 @@ from tileopt.dialects.pto.types import PointerType
 from tileopt.dialects.scalars import is_scalar_op
 from tileopt.dialects.tile import NextSlotOp, RequireOp, SectionOp, WindowOp
 from tileopt.dialects.types import buffer_of, constant_of, dtype_of, is_buffer, is_value
-from tileopt.emit.code import UNARY, Code, binary, call, integer, unary, wrapped
+from tileopt.dialects.workspace import fold_shape
+from tileopt.emit.code import UNARY, Code, binary, call, choice, integer, unary, wrapped
 from tileopt.emit.names import Names, comment_text
 from tileopt.emit.scalars import cpp_type, expression, literal, typed_literal
 from tileopt.pto_isa.dtypes import DType
@@ -173,8 +174,7 @@ class FunctionPrinter:
                 f"dim{i}" for i in range(len(shape))
             ]
             if argument in workspaces:
-                self.extents[argument] = [Code(self.BLOCK_COUNT)]
-                self.extents[argument] += [integer(extent or 0) for extent in shape[1:]]
+                self.extents[argument] = self.workspace_shape(argument, Code(self.BLOCK_COUNT))
                 continue
             self.extents[argument] = []
             for extent, word in zip(shape, words, strict=True):
@@ -187,6 +187,19 @@ class FunctionPrinter:
         for kind, type in self.context_parameters().items():
             self.context[kind] = self.names.fresh(kind)
             self.parameters.append((type, self.context[kind]))
+
+    def workspace_shape(self, workspace: BlockArgument, blocks: Code) -> list[Code]:
+        """Its extents, in terms of the parameters. A host can compute them too."""
+
+        def combine(a: Code, symbol: str, b: Code) -> Code:
+            if symbol in ("min", "max"):
+                return choice(binary(a, "<" if symbol == "min" else ">", b), a, b)
+            return binary(a, symbol, b)
+
+        def dim(tensor: BlockArgument, axis: int) -> Code:
+            return self.extents[tensor][axis]
+
+        return fold_shape(self.kernel, workspace, blocks, dim, integer, combine)
 
     def _block(self, block: Block, yielded: Sequence[SSAValue]) -> None:
         for op in block.ops:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from math import prod
 from typing import Any
@@ -18,7 +19,8 @@ from tileopt.dialects.kernel import (
     workspaces_of,
 )
 from tileopt.dialects.types import buffer_of, dtype_of, is_buffer
-from tileopt.emit.code import INDENT, wrapped
+from tileopt.dialects.workspace import is_fixed, shape_of
+from tileopt.emit.code import INDENT, Code, binary, integer, wrapped
 from tileopt.emit.function import FunctionPrinter
 from tileopt.emit.names import Names
 from tileopt.emit.pto import MIX_SUFFIX, is_built_for_both
@@ -44,13 +46,35 @@ _WORKSPACE_ALIGNMENT = 512
 """Copies are fastest from multiples of this."""
 
 
-def _workspace_offsets(kernel: func.FuncOp) -> list[int]:
-    """Where each workspace argument starts within the one that the host gives, and then its end."""
-    offsets = [0]
-    for buffer in map(buffer_of, workspaces_of(kernel)):
-        size = buffer.dtype.bytes(cores_of(kernel) * prod(n or 0 for n in buffer.shape[1:]))
-        offsets.append(offsets[-1] + round_up(size, _WORKSPACE_ALIGNMENT))
-    return offsets
+def _workspace_sizes(printer: FunctionPrinter) -> list[int | Code]:
+    """The bytes that each workspace argument takes of the one that the host gives."""
+    kernel, unit = printer.kernel, integer(_WORKSPACE_ALIGNMENT)
+    sizes: list[int | Code] = []
+    for workspace in workspaces_of(kernel):
+        dtype, blocks = buffer_of(workspace).dtype, cores_of(kernel)
+        if is_fixed(kernel, workspace):
+            size = dtype.bytes(prod(shape_of(kernel, workspace, blocks, lambda *_: 0)))
+            sizes.append(round_up(size, _WORKSPACE_ALIGNMENT))
+            continue
+        code = Code(f"int64_t({max(1, dtype.size)})")
+        for extent in printer.workspace_shape(workspace, integer(blocks)):
+            code = binary(code, "*", extent)
+        code = binary(code, "+", integer(_WORKSPACE_ALIGNMENT - 1))
+        sizes.append(binary(binary(code, "/", unit), "*", unit))
+    return sizes
+
+
+def _total(sizes: Sequence[int | Code]) -> int | str:
+    fixed = sum(size for size in sizes if isinstance(size, int))
+    varying = [str(size) for size in sizes if isinstance(size, Code)]
+    return " + ".join([*varying, *[str(fixed)] * bool(fixed)]) if varying else fixed
+
+
+def _workspace(printer: FunctionPrinter, names: Names) -> Facts:
+    if isinstance(size := _total(_workspace_sizes(printer)), int):
+        return {"workspace_bytes": size}
+    symbol = names.fresh(f"{printer.name.removesuffix(MIX_SUFFIX)}_workspace_bytes")
+    return {"workspace_bytes": None, "workspace_symbol": symbol, "workspace_expression": size}
 
 
 def _core_type(chip: Chip, kernel: func.FuncOp) -> str:
@@ -81,7 +105,7 @@ def describe(chip: Chip, printers: Sequence[FunctionPrinter]) -> Facts:
                 "launch_symbol": names.fresh(f"{printer.name.removesuffix(MIX_SUFFIX)}_launch"),
                 "core_type": _core_type(chip, printer.kernel),
                 "blocks": cores_of(printer.kernel),
-                "workspace_bytes": _workspace_offsets(printer.kernel)[-1],
+                **_workspace(printer, names),
                 "arguments": list(_arguments(printer)),
             }
             for printer in printers
@@ -174,10 +198,12 @@ def heading(facts: Facts) -> str:
         f"Build: {facts['build'] or no_build}",
     ]
     for kernel in facts["kernels"]:
+        size = kernel["workspace_bytes"]
+        size = f"{kernel['workspace_symbol']}(...)" if size is None else size
         lines += [
             "",
             f"{kernel['launch_symbol']} runs {kernel['blocks']} blocks on {kernel['core_type']} "
-            f"cores, with a workspace of {kernel['workspace_bytes']} bytes. Its arguments:",
+            f"cores, with a workspace of {size} bytes. Its arguments:",
         ]
         declared = [f"{a['c_type']} {a['name']}" for a in kernel["arguments"]]
         width = max(map(len, declared))
@@ -186,13 +212,26 @@ def heading(facts: Facts) -> str:
     return "\n".join(f"// {line}".rstrip() for line in lines)
 
 
+def _size_function(kernel: Facts) -> list[str]:
+    """The host function that sizes the workspace, where that depends on the tensors' extents."""
+    if (symbol := kernel.get("workspace_symbol")) is None:
+        return []
+    size = kernel["workspace_expression"]
+    extents = [a["name"] for a in kernel["arguments"] if a["kind"] == "extent"]
+    used = set(re.findall(r"\w+", size))
+    listed = ", ".join(f"int64_t {name if name in used else f'/* {name} */'}" for name in extents)
+    head = wrapped(0, f'extern "C" int64_t {symbol}({listed})')
+    return [*head, "{", f"{INDENT}return {size};", "}", ""]
+
+
 def launch_function(kernel: Facts, printer: FunctionPrinter) -> str:
     """The host function that puts a kernel on a stream."""
     stream, *arguments = kernel["arguments"]
     names = Names(frozenset([printer.name, *(a["name"] for a in kernel["arguments"])]))
     body: list[str] = []
     passed: list[str] = []
-    offsets = _workspace_offsets(printer.kernel)[:-1]
+    sizes = _workspace_sizes(printer)
+    offsets = [_total(sizes[:count]) for count in range(len(sizes))]
     sources = [(a, n) for a in arguments for n in (offsets if a["kind"] == "workspace" else [0])]
     for (argument, offset), (type, name) in zip(sources, printer.parameters, strict=True):
         pointer = type.replace("GM_ADDR", "uint8_t*").removeprefix("__gm__ ")
@@ -212,6 +251,7 @@ def launch_function(kernel: Facts, printer: FunctionPrinter) -> str:
     launch = wrapped(1, f"{'@' * len(grid)}({', '.join(passed)});")
     return "\n".join(
         [
+            *_size_function(kernel),
             *wrapped(0, f'extern "C" void {kernel["launch_symbol"]}({listed})'),
             "{",
             *(INDENT + line for line in body),

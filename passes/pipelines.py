@@ -24,6 +24,7 @@ from tileopt.passes.legalize_tiles import LegalizeTiles
 from tileopt.passes.multi_buffer import MultiBuffer
 from tileopt.passes.place_buffers import PlaceBuffers
 from tileopt.passes.retry import lower_or_retry
+from tileopt.passes.schedule_linalg import ScheduleLinalg
 from tileopt.passes.split_cores import SplitCores
 
 _Stage = type[ModulePass] | str
@@ -57,9 +58,12 @@ class Pipeline(ModulePass):
     @classmethod
     def run(cls, module: ModuleOp, apply: Callable[[type[ModulePass]], None]) -> None:
         """Lower `module`, where `apply` runs one stage on it."""
+        # What a retry may give up depends on the tile ops, which the first stage makes.
+        schedule, *rest = cls.STAGES
+        apply(schedule)
 
         def lower() -> None:
-            for stage in cls.STAGES:
+            for stage in rest:
                 apply(stage)
 
         lower_or_retry(module, lower)
@@ -70,6 +74,7 @@ class LowerToAscendC(Pipeline):
 
     name = "lower-to-ascendc"
     STAGES = _Stages(
+        ScheduleLinalg,
         CheckTiles,
         CheckFlags,
         SplitCores,
@@ -95,6 +100,7 @@ class LowerToCApi(Pipeline):
 
     name = "lower-to-c-api"
     STAGES = _Stages(
+        ScheduleLinalg,
         CheckTiles,
         CheckFlags,
         SplitCores,
@@ -115,6 +121,7 @@ class LowerToPto(Pipeline):
 
     name = "lower-to-pto"
     STAGES = _Stages(
+        ScheduleLinalg,
         CheckTiles,
         CheckFlags,
         SplitCores,

@@ -17,6 +17,7 @@ from tileopt.dialects.pto.types import PointerType
 from tileopt.dialects.scalars import width_of
 from tileopt.dialects.tile.spec import compatible
 from tileopt.dialects.types import buffer_of, dtype_of, is_buffer
+from tileopt.dialects.workspace import shape_of
 from tileopt.pto_isa.comm import MAX_RANKS
 from tileopt.pto_isa.dtypes import BF16, I4
 from tileopt.pto_isa.machine import Memory
@@ -63,9 +64,12 @@ def bind(kernel: func.FuncOp, given: Sequence[Any], ranks: int | None) -> list[l
 
 def supply_workspaces(launch: Launch) -> None:
     """Add the kernel's workspaces, which start undefined, to each rank's arguments."""
+    given = launch.arguments[0]
     for argument in workspaces_of(launch.kernel):
         buffer = buffer_of(argument)
-        shape = (launch.cores, *(n or 0 for n in buffer.shape[1:]))
+        shape = shape_of(
+            launch.kernel, argument, launch.cores, lambda v, axis: given[v.index].shape[axis]
+        )
         if (size := buffer.dtype.bytes(prod(shape))) * launch.ranks > MAX_TILE_BYTES:
             message = f"takes {size} bytes, past the simulator's limit of {MAX_TILE_BYTES} in all"
             raise SimulationError(launch.kernel, f"{label(argument, argument.index)} {message}")

@@ -31,6 +31,7 @@ from tileopt.dialects.kernel import (
 )
 from tileopt.dialects.limits import MAX_FILE_BYTES
 from tileopt.dialects.pto.files import adopt, has_tile_ops, is_normal, uses_pto
+from tileopt.dialects.structured import adopt_linalg
 from tileopt.dialects.text import decode, make_context, parse
 from tileopt.dialects.verify import verify
 from tileopt.pto_isa.chips import chip_named
@@ -90,6 +91,7 @@ def load(
         names = dict.fromkeys([*disabled_by(module), *map(optimization_named, disable)])
         module.attributes[DISABLED] = ArrayAttr(map(StringAttr, names))
     adopt(module, source.name)
+    adopt_linalg(module)
     if cores is not None:
         if not 1 <= cores <= MAX_CORES:
             raise ValueError(f"the core count must be from 1 to {MAX_CORES}, found {cores}")
@@ -130,6 +132,13 @@ def lowered(module: ModuleOp, source: Source, name: str | None) -> func.FuncOp:
     return select(module, source, name)
 
 
+def schedule(kernel: func.FuncOp) -> None:
+    """Turn any linalg into tile ops, after which the kernel's arguments are those of a run."""
+    from tileopt.passes.schedule_linalg import ScheduleLinalg
+
+    ScheduleLinalg().run_on(kernel)
+
+
 def simulator(module: ModuleOp, kernel: func.FuncOp) -> Simulator:
     """A simulator for a kernel. One that has calls among its tile ops is lowered first.
 
@@ -139,6 +148,7 @@ def simulator(module: ModuleOp, kernel: func.FuncOp) -> Simulator:
     from tileopt.passes.split.sides import names_cores
     from tileopt.sim.run import Simulator
 
+    schedule(kernel)
     calls = (op for op in walk(kernel) if isinstance(op, CallOp))
     if target_of(kernel) is None and any(call.form.tensors for call in calls):
         lower(module, None)

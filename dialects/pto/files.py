@@ -55,6 +55,8 @@ _REASONS = {f"pto.{name}": why for why, names in _LEFT_OUT.items() for name in n
 
 def refusal(name: str) -> str:
     """What to say of an op that no dialect has."""
+    if name.startswith("linalg."):
+        return f"{name} is not supported: it is not among the linalg ops that tile-opt schedules"
     if not name.startswith("pto."):
         return f"unknown op '{name}'"
     why = _REASONS.get(name, "it is not among the PTO ops that tile-opt has")

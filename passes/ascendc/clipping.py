@@ -12,6 +12,7 @@ from tileopt.dialects.ascendc.pipe import GetBlockIdxOp
 from tileopt.dialects.kernel import workspaces_of
 from tileopt.dialects.tile import CopyOp, CoreIdOp
 from tileopt.dialects.types import buffer_of, is_value
+from tileopt.dialects.workspace import BLOCKS, formulas_of
 from tileopt.passes.algorithms.expr import (
     Condition,
     Expr,
@@ -70,6 +71,8 @@ def clip(
 def _is_own_part(b: Lowering, window: Window, at: Index) -> bool:
     """Whether `at` is this block's index on the first axis of a workspace, and so within it."""
     if window.root not in workspaces_of(b.kernel) or window != b.window(window.root):
+        return False
+    if formulas_of(b.kernel, window.root)[0] != BLOCKS:
         return False
     owners = (
         [atom.key.owner for atom in at.terms if is_value(atom.key)] if isinstance(at, Expr) else []

@@ -18,8 +18,8 @@ from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.dialects.pto.views import ViewGlobalOp
 from tileopt.dialects.tile import CoreIdOp, SectionOp, SubCoreIdOp
 from tileopt.dialects.types import Buffer, buffer_of
+from tileopt.dialects.workspace import add_workspace
 from tileopt.passes.builder import Builder, erase, replace_op
-from tileopt.passes.split.routes import add_workspace
 from tileopt.passes.split.sides import assign
 from tileopt.passes.split_cores import divide
 from tileopt.pto_isa.crossing import BLOCK_CORES, Reach

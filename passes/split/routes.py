@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from xdsl.dialects import func, memref
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, UnitAttr
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
-from tileopt.dialects.kernel import WORKSPACE, walk
+from tileopt.dialects.kernel import walk
 from tileopt.dialects.tile import CopyOp, CoreIdOp, SubCoreIdOp
 from tileopt.dialects.types import Buffer, buffer_of
+from tileopt.dialects.workspace import add_workspace
 from tileopt.passes.algorithms.expr import Index, equal
 from tileopt.passes.builder import erase
 from tileopt.passes.legalize.copies import window_shapes
@@ -137,12 +137,3 @@ def take_workspaces(kernel: func.FuncOp) -> None:
         origin, axes = [core, *[0] * stop.rank], range(1, stop.rank + 1)
         alloc.memref.replace_all_uses_with(b.slice(space, origin, (1, *stop.static_shape), axes))
         erase(alloc)
-
-
-def add_workspace(kernel: func.FuncOp, type: Attribute) -> SSAValue:
-    block = kernel.body.block
-    attributes = kernel.arg_attrs or [DictionaryAttr({})] * len(block.args)
-    kernel.arg_attrs = ArrayAttr([*attributes, DictionaryAttr({WORKSPACE: UnitAttr()})])
-    space = block.insert_arg(type, len(block.args))
-    kernel.update_function_type()
-    return space
