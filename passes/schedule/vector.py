@@ -1,0 +1,185 @@
+"""Builds the loop nests of a graph that has no matmul."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from math import prod
+from typing import Protocol
+
+from xdsl.dialects import arith, scf
+from xdsl.ir import Block, SSAValue
+
+from tileopt.dialects.effects import root_of
+from tileopt.dialects.kernel import cores_of
+from tileopt.dialects.tile import CopyOp
+from tileopt.dialects.types import INDEX
+from tileopt.passes.algorithms.expr import Index, assume, equal, highest, leaf, minimum
+from tileopt.passes.legalize.tiles import TileBuilder
+from tileopt.passes.schedule.evaluation import Evaluator
+from tileopt.passes.schedule.folding import COMBINE, fold_tile
+from tileopt.passes.schedule.formulas import type_of
+from tileopt.passes.schedule.graph import Store
+from tileopt.passes.schedule.indexing import writes_of
+from tileopt.passes.schedule.nests import Nest, plan_nests
+from tileopt.passes.schedule.terms import Axis, Fold, Pool, Scalar, Spill, Tensor, Write, identity
+from tileopt.passes.schedule.variants import Variant, choose_variants, invariants, steps
+from tileopt.pto_isa.dtypes import DType
+from tileopt.pto_isa.machine import Memory
+
+
+class Surroundings(Protocol):
+    def workspace(self, shape: Sequence[Index], dtype: DType) -> SSAValue:
+        """A GM tensor that all cores see."""
+        ...
+
+    def vector_cores(self) -> tuple[Index, Index]:
+        """Which vector core this is, and of how many."""
+        ...
+
+    def barrier(self) -> None:
+        """Makes all cores meet."""
+        ...
+
+
+def emit_vector(b: TileBuilder, stores: Sequence[Store], env: Surroundings) -> None:
+    """Inserts code for all cores. Each store reads the tensors as they were before any."""
+    pool, spills = Pool(), dict[Tensor, SSAValue]()
+    for nest in plan_nests(pool, writes_of(pool, stores), _home):
+        for write in nest.writes:
+            if isinstance(spill := write.tensor, Spill):
+                spills[spill] = env.workspace(spill.shape, spill.dtype)
+        if nest.waits:
+            env.barrier()
+        variants = choose_variants(nest, b.chip.memories[Memory.UB].usable, cores_of(b.kernel))
+        for variant in _dispatch(b, variants):
+            _NestBuilder(b, env, nest, variant, spills).build()
+
+
+def _home(tensor: Tensor) -> Hashable:
+    return tensor if isinstance(tensor, Spill) else root_of(tensor)
+
+
+def _dispatch(b: TileBuilder, variants: Sequence[Variant]) -> Iterator[Variant]:
+    first, *rest = variants
+    for holds in b.branch(first.applies):
+        yield from [first] if holds else _dispatch(b, rest)
+
+
+class _NestBuilder:
+    def __init__(
+        self,
+        b: TileBuilder,
+        env: Surroundings,
+        nest: Nest,
+        variant: Variant,
+        spills: dict[Tensor, SSAValue],
+    ):
+        self.b, self.env, self.nest, self.variant, self.spills = b, env, nest, variant, spills
+        self.core, self.cores = env.vector_cores()
+
+    def build(self) -> None:
+        nest, variant = self.nest, self.variant
+        outer = Evaluator(self.b, variant.tile, self._tensor, {}, {})
+        outer.compute(term for term in nest.terms if isinstance(term, Scalar))
+        for origin in self._positions(nest.parallel, divided=not variant.shared):
+            here = outer.moved(origin)
+            if variant.resident or not nest.folded:
+                self._write(here.moved(dict.fromkeys(nest.folded, 0)), nest.writes)
+            else:
+                self._stream(here)
+
+    def _tensor(self, tensor: Tensor) -> SSAValue:
+        return self.spills[tensor] if isinstance(tensor, Spill) else tensor
+
+    def _write(self, here: Evaluator, writes: Sequence[Write]) -> None:
+        """Every load comes before the first store, which may overwrite what it reads."""
+        here.compute(write.value for write in writes)
+        for write in writes:
+            here.store(write)
+
+    def _stream(self, here: Evaluator) -> None:
+        """One pass along the folded axes for each round of reductions, and one for the writes."""
+        b, nest, shared = self.b, self.nest, self.variant.shared
+        for folds in nest.rounds:
+            here.compute(invariants(nest, [fold.operands[0] for fold in folds]))
+            totals = {fold: self._start(here, fold) for fold in folds}
+            for origin in self._positions(nest.folded, divided=shared):
+                step = here.moved(origin)
+                step.compute(folds)
+                for fold, total in totals.items():
+                    so_far, new = (step.part(x, fold.axes) for x in (total, step.values[fold]))
+                    b.compute(COMBINE[fold.kind], so_far, new, out=so_far)
+            if shared:
+                self._exchange(totals)
+            here.values.update(totals.items())
+        if wide := nest.wide_writes:
+            here.compute(invariants(nest, [write.value for write in wide]))
+            for origin in self._positions(nest.folded, divided=shared):
+                self._write(here.moved(origin), wide)
+        # The next position reuses the workspaces, and other cores may read what the first writes.
+        overwrites = {x.tensor for x in nest.narrow_writes} & {x.tensor for x in nest.reads}
+        again = prod(steps(self.variant.tile, nest.parallel)) != 1
+        if shared and (again or (overwrites and wide)):
+            self.env.barrier()
+        for _ in b.when(bool(nest.narrow_writes) and (not shared or equal(self.core, 0))):
+            self._write(here.moved({}), nest.narrow_writes)
+
+    def _start(self, here: Evaluator, fold: Fold) -> SSAValue:
+        total = here.fresh(fold.dtype, fold.axes, "total")
+        return self.b.compute("fill", identity(fold.kind, type_of(fold)), out=total)
+
+    def _exchange(self, totals: dict[Fold, SSAValue]) -> None:
+        """Gives each core the reduction of all cores' totals, which are single rows."""
+        b, tile, zero = self.b, self.variant.tile, self.b.value(0)
+        boards: dict[Fold, SSAValue] = {}
+        for fold, total in totals.items():
+            shape = self.cores, tile.shape(fold.axes)[1]
+            boards[fold] = self.env.workspace(shape, type_of(fold))
+            b.insert(CopyOp(total, boards[fold], (), [b.value(self.core), zero]))
+        self.env.barrier()
+        for fold, total in totals.items():
+            dtype, width = type_of(fold), tile.shape(fold.axes)[1]
+            height = min(
+                cores_of(b.kernel), max(1, tile.rows * tile.cols // max(width, dtype.block))
+            )
+            b.compute("fill", identity(fold.kind, dtype), out=total)
+            for first in b.loop(self.cores, height, "from"):
+                parts = b.temp(dtype, (height, width), "parts")
+                valid = assume(minimum(self.cores - first, height), 1, height)
+                b.insert(CopyOp(boards[fold], b.narrow(parts, 0, 0, valid), [b.value(first), zero]))
+                part = fold_tile(b, fold.kind, parts, 0, valid)
+                b.compute(COMBINE[fold.kind], total, part, out=total)
+
+    def _positions(self, axes: Sequence[Axis], divided: bool) -> Iterator[dict[Axis, Index]]:
+        """The origin of each tile. If `divided`, the cores take them in turn."""
+        b, tile = self.b, self.variant.tile
+        counts = steps(tile, axes)
+        for point in self._shares(counts) if divided else b.loops(counts):
+            yield {axis: at * tile.size(axis) for axis, at in zip(axes, point, strict=True)}
+
+    def _shares(self, counts: Sequence[Index]) -> Iterator[Sequence[Index]]:
+        b, total = self.b, prod(counts)
+        if total == 1:
+            yield from ([0] * len(counts) for _ in b.when(equal(self.core, 0)))
+            return
+        block = Block(arg_types=[INDEX])
+        block.args[0].name_hint = "step"
+        b.insert(scf.ForOp(b.value(self.core), b.value(total), b.value(self.cores), (), block))
+        rest: Index = leaf(block.args[0], 0, highest(total) - 1, 1, total)
+        b.symbols.remember(block.args[0], rest)
+        with b.inside(block):
+            point: list[Index] = [0] * len(counts)
+            first, *others = [position for position, n in enumerate(counts) if n != 1]
+            for position in reversed(others):
+                rest, point[position] = self._divide(rest, counts[position])
+            point[first] = assume(rest, 0, highest(counts[first]) - 1)
+            yield point
+
+    def _divide(self, x: Index, by: Index) -> tuple[Index, Index]:
+        if isinstance(by, int):
+            return x // by, x % by
+        b = self.b
+        quotient, remainder = (
+            b.result(op(b.value(x), b.value(by))) for op in (arith.DivSIOp, arith.RemSIOp)
+        )
+        return assume(b.symbols.of(quotient), 0), assume(b.symbols.of(remainder), 0)
