@@ -7,19 +7,14 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import SSAValue
 
 from tileopt.dialects.tile import CopyOp
+from tileopt.dialects.types import buffer_of
 from tileopt.passes.algorithms.expr import Index
 from tileopt.passes.legalize.tiles import TileBuilder
-from tileopt.passes.schedule.environment import Environment
-from tileopt.passes.schedule.graph import Load, Map, Matmul, Node, Splat, Store, View
+from tileopt.passes.schedule.environment import SUB_CORES, Environment
+from tileopt.passes.schedule.graph import Load, Map, Matmul, Node, Splat, Store
+from tileopt.passes.schedule.single_tile import evaluate_tile, tile_bytes
 from tileopt.pto_isa.dtypes import F32
-
-
-def can_read(node: Node) -> bool:
-    """Whether an epilogue can have a block of the node without computing it."""
-    if isinstance(node, View):
-        axes = [axis for axis in node.axes if axis is not None]
-        return isinstance(node.source, Load) and axes == sorted(axes)
-    return isinstance(node, Load | Splat)
+from tileopt.pto_isa.machine import Memory
 
 
 def _peel(node: Node, names: Sequence[str], is_other: Callable[[Node], bool]) -> Node:
@@ -65,4 +60,17 @@ def emit_epilogue(
     if (switches := _switches(store, product)) is not None:
         b.insert(CopyOp(block, store.tensor, (), list(map(b.value, origin)), switches=switches))
         return
-    raise b.refuse("an epilogue on the vector cores is not supported")
+    # Each vector core takes half the rows, and works through them in strips that fit.
+    sums = buffer_of(block)
+    rows, cols = sums.static_shape
+    share = rows // SUB_CORES
+    first = env.sub_core() * share
+    half = b.copy(b.narrow(block, 0, first, share), b.temp(sums.dtype, (share, cols), "sums"))
+    room = b.chip.memories[Memory.UB].usable - buffer_of(half).bytes
+    heights = (n for n in range(share, 0, -1) if share % n == 0)
+    height = next((n for n in heights if tile_bytes(store.value, (n, cols), [product]) <= room), 1)
+    for strip in b.loop(share, height, "strip"):
+        at = [*origin[:-2], origin[-2] + first + strip, origin[-1]]
+        given: dict[Node, SSAValue] = {product: b.narrow(half, 0, strip, height)}
+        result = evaluate_tile(b, store.value, at, (height, cols), given)
+        b.insert(CopyOp(result, store.tensor, (), list(map(b.value, at))))

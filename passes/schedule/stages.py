@@ -10,8 +10,8 @@ from xdsl.ir import SSAValue
 from tileopt.dialects.kernel import CORES, cores_of
 from tileopt.passes.legalize.tiles import TileBuilder
 from tileopt.passes.schedule.environment import Environment
-from tileopt.passes.schedule.epilogue import can_read, emit_epilogue
-from tileopt.passes.schedule.graph import Load, Map, Matmul, Node, Store, View
+from tileopt.passes.schedule.epilogue import emit_epilogue
+from tileopt.passes.schedule.graph import Load, Map, Matmul, Node, Reduce, Store, View
 from tileopt.passes.schedule.matmul import choose_sizes, is_matrix_view, products
 from tileopt.passes.schedule.traversal import in_order, sources, substitute
 from tileopt.passes.schedule.vector import emit_vector
@@ -101,17 +101,15 @@ class _Stages:
         nodes = self._nodes()
         uses = Counter(source for node in nodes for source in sources(node))
         uses.update(store.value for store in self.stores)
-        end, inside, at_hand = product, {product: 0}, set[Node]()
+        # `inside` counts the uses within the epilogue. The nodes `at_hand` need no other stage.
+        end, inside, at_hand = product, dict[Node, int]({product: 0}), set[Node]()
         for node in nodes:
-            if can_read(node):
+            others = [source for source in sources(node) if source not in at_hand]
+            if not others and not isinstance(node, Matmul | Reduce):
                 at_hand.add(node)
-            elif isinstance(node, Map) and all(n in inside or n in at_hand for n in node.operands):
-                if not any(n in inside for n in node.operands):
-                    at_hand.add(node)
-                    continue
-                # `inside` counts the uses that stay within the epilogue.
-                for operand in (n for n in node.operands if n in inside):
-                    inside[operand] += 1
+            elif isinstance(node, Map) and all(source in inside for source in others):
+                for source in others:
+                    inside[source] += 1
                 if node.dtype is not None and all(uses[n] == count for n, count in inside.items()):
                     end = node
                 inside[node] = 0
