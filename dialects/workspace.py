@@ -89,8 +89,8 @@ def fold_shape(
             case ast.Name("blocks"):
                 return blocks
             case ast.Call(ast.Name("dim"), [ast.Constant(int(at)), ast.Constant(int(axis))], []):
-                type = arguments[at].type if at < len(arguments) else None
-                if isa(type, MemRefType) and axis < type.get_num_dims():
+                found = arguments[at].type if at < len(arguments) else None
+                if isa(found, MemRefType) and axis < found.get_num_dims():
                     return dim(arguments[at], axis)
                 raise SyntaxError(f"argument {at} is not a tensor with an axis {axis}")
             case ast.Call(ast.Name("min" | "max" as name), [a, b], []):
