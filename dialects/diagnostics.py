@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import (
     FusedLoc,
     ModuleOp,
     NameLoc,
+    StringAttr,
     UnregisteredOp,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -61,12 +62,35 @@ def locate(place: Place) -> Location | None:
     return place
 
 
+def _whereabouts(place: Place) -> str:
+    """For IR with no locations: the op, the value that it gives, and the function around it."""
+    if not isinstance(place, Operation | SSAValue) or locate(place) is not None:
+        return ""
+    owner = place.owner if isinstance(place, SSAValue) else place
+    op = owner if isinstance(owner, Operation) else owner.parent_op()
+    values = [place] if isinstance(place, SSAValue) else place.results[:1]
+    words = [f"%{value.name_hint} =" for value in values if value.name_hint]
+    words += [] if op is None else [_op_name(op)]
+    outer = op
+    while outer is not None and not isinstance(outer.properties.get("sym_name"), StringAttr):
+        outer = outer.parent_op()
+    if outer is not None and isinstance(symbol := outer.properties["sym_name"], StringAttr):
+        words.append(f"{'' if outer is op else 'in '}@{symbol.data}")
+    return " ".join(words)
+
+
+def _op_name(op: Operation) -> str:
+    return op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+
+
 @dataclass(frozen=True)
 class Note:
     """Another place that an error involves."""
 
     location: Location | None
     message: str
+    subject: str = ""
+    """The op, where it has no location."""
 
 
 def _shortened(text: str) -> str:
@@ -81,18 +105,19 @@ class TileError(DiagnosticException):
         super().__init__(message)
         self.location = locate(place)
         self.message = message
-        self.notes = tuple(Note(locate(where), text) for where, text in notes)
+        self.notes = tuple(Note(locate(at), text, _whereabouts(at)) for at, text in notes)
+        self._subject = _whereabouts(place)
         self.sources: Mapping[str, str] = {}
         """The text of each file, for quoting the lines involved."""
 
     def __str__(self) -> str:
-        parts = [self._render("error", Note(self.location, self.message))]
+        parts = [self._render("error", Note(self.location, self.message, self._subject))]
         return "\n".join(parts + [self._render("note", note) for note in self.notes])
 
     def _render(self, severity: str, note: Note) -> str:
         message = _shortened(note.message)
         if (at := note.location) is None:
-            return f"{severity}: {message}"
+            return ": ".join(filter(None, (_shortened(note.subject), severity, message)))
         heading = f"{_shortened(str(at))}: {severity}: {message}"
         lines = self.sources.get(at.file, "").split("\n")
         if not 0 < at.line <= len(lines) or not (line := lines[at.line - 1].rstrip()):
@@ -127,7 +152,7 @@ class ValueMap(dict[SSAValue, T]):
 
 def describe(op: Operation) -> str:
     """What to call an op that is not supported, with its types where they may be the reason."""
-    name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+    name = _op_name(op)
     types = dict.fromkeys(map(str, (*op.operand_types, *op.result_types)))
     return f"{name} on {listing(types, 'and')}" if name.startswith("arith.") else name
 

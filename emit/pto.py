@@ -10,6 +10,7 @@ from xdsl.dialects import func, memref
 from xdsl.ir import Block, Operation, SSAValue
 
 from tileopt.dialects.diagnostics import CompileError, ValueMap
+from tileopt.dialects.host import HasCpp
 from tileopt.dialects.kernel import SPLIT, address_of, unit_of, walk
 from tileopt.dialects.mixed import joins_blocks
 from tileopt.dialects.pto.crossing import CrossFlagOp
@@ -152,8 +153,9 @@ def _flat(p: PtoPrinter, op: memref.AllocOp | ReinterpretOp) -> None:
 
 def _bind(p: PtoPrinter, value: SSAValue, address: int | Code) -> None:
     p.addresses[value] = address
-    if any(isinstance(use.operation, memref.LoadOp | memref.StoreOp) for use in value.uses):
-        buffer = buffer_of(value)
+    buffer, users = buffer_of(value), (use.operation for use in value.uses)
+    takes_row = memref.LoadOp, memref.StoreOp, HasCpp
+    if buffer.memory is Memory.UB and any(isinstance(user, takes_row) for user in users):
         row = tile_type(Tile("vec", buffer.dtype, 1, buffer.elements, 1, buffer.elements))
         p.line(f"{row} {p.fresh(value, 'elements')};")
         p.line(f"TASSIGN({p.code[value]}, {address});")

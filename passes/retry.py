@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import combinations
 
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
 
 from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.kernel import DISABLED, disabled_by, is_enabled, kernels, walk
+from tileopt.passes.checkpoint import undone_on_error
 from tileopt.passes.split_cores import needs_splitting
 
 _NEED_MEMORY = {
@@ -32,11 +34,7 @@ def lower_or_retry(module: ModuleOp, lower: Callable[[], None]) -> None:
     """Lower a module in place. If that is refused, start again without the fewest of those."""
     at_risk, disabled = _at_risk(module), disabled_by(module)
     for given_up in (c for n in range(len(at_risk)) for c in combinations(at_risk, n + 1)):
-        spare = module.clone()
-        try:
+        with suppress(CompileError), undone_on_error(module):
             return lower()
-        except CompileError:
-            module.body.detach_block(module.body.block)
-            spare.body.move_blocks(module.body)
         module.attributes[DISABLED] = ArrayAttr(map(StringAttr, [*disabled, *given_up]))
     return lower()

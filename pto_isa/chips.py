@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tileopt.pto_isa.families import (
     A2,
@@ -23,10 +24,7 @@ class Chip:
     name: str
     family: Family
     cores: Mapping[Unit, int]
-
-    @property
-    def memories(self) -> Mapping[Memory, Capacity]:
-        return self.family.memories
+    memories: Mapping[Memory, Capacity]
 
     @property
     def flag_ids(self) -> int:
@@ -69,7 +67,8 @@ _GENERIC = (
 
 
 def _chip(family: Family, name: str, cubes: int) -> Chip:
-    return Chip(name, family, {Unit.CUBE: cubes, Unit.VECTOR: cubes * (1 + family.is_split)})
+    cores = {Unit.CUBE: cubes, Unit.VECTOR: cubes * (1 + family.is_split)}
+    return Chip(name, family, cores, family.memories)
 
 
 CHIPS = (
@@ -92,3 +91,27 @@ def chip_named(name: str) -> Chip:
     parts = [f"{start}{{{','.join(' '.join(ends.values()).split())}}}" for _, start, ends in _PARTS]
     known = ", ".join([*parts, *(generic for _, generic, _ in _GENERIC)])
     raise ValueError(f"unknown chip '{name}'; the known chips are {known}")
+
+
+_MOST_CUBES = 1024
+_MOST_GROWTH = 4
+
+
+def derive_chip(base: Chip, name: str, cubes: int | None, sizes: Mapping[Memory, int]) -> Chip:
+    """A chip with the instructions of `base`, and its own count of cube cores and usable bytes."""
+    if not re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", name):
+        raise ValueError(f"a chip's name is up to 64 letters, digits, _, . or -, found '{name}'")
+    if name.lower() in _BY_NAME:
+        raise ValueError(f"'{name}' is a known chip; one of your own needs another name")
+    if cubes is not None and not 1 <= cubes <= _MOST_CUBES:
+        raise ValueError(f"a chip has from 1 to {_MOST_CUBES} cores, found {cubes}")
+    memories = dict(base.memories)
+    for memory, size in sizes.items():
+        if memory not in memories:
+            raise ValueError(f"{base.name} has no {memory}")
+        step, most = memories[memory].alignment, _MOST_GROWTH * memories[memory].usable
+        if size % step or not 0 < size <= most:
+            rule = f"a multiple of {step} bytes, from {step} to {most}"
+            raise ValueError(f"the size of {memory} must be {rule}, found {size}")
+        memories[memory] = replace(memories[memory], usable=size)
+    return replace(_chip(base.family, name, cubes or base.cores[Unit.CUBE]), memories=memories)

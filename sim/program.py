@@ -14,10 +14,12 @@ from xdsl.dialects import arith, func, memref, scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from tileopt.dialects.diagnostics import SimulationError, describe
+from tileopt.dialects.host import HasSemantics
 from tileopt.dialects.scalars import is_scalar_op, is_scalar_type
 from tileopt.dialects.tile import SectionOp
 from tileopt.dialects.types import INDEX, constant_of
 from tileopt.sim import ascendc, buffers, c_api, crossing, pto, tile
+from tileopt.sim.host import host_action
 from tileopt.sim.scalars import evaluator, from_number
 from tileopt.sim.scheduler import Steps
 
@@ -28,6 +30,7 @@ _ACTIONS = {
     **ascendc.ACTIONS,
     **c_api.ACTIONS,
     **crossing.ACTIONS,
+    HasSemantics: host_action,
 }
 _INLINE: dict[type[Operation], str] = {arith.AddiOp: "+", arith.SubiOp: "-"}
 _MAX_LOOPS = 16

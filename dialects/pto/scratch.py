@@ -41,4 +41,7 @@ def memories_of(kernel: func.FuncOp) -> Mapping[Memory, Capacity]:
     if target_of(kernel) != "pto" or chip.family not in (A2, A3):
         return chip.memories
     usable = _UB_BYTES - _SCRATCH_BYTES * len(scratch_notes(kernel, Memory.UB))
+    if (own := chip.memories[Memory.UB]) != chip.family.memories[Memory.UB]:
+        # A chip that states its UB has that much, but PTO's scratch stays where it is.
+        usable = own.usable if usable == _UB_BYTES else min(own.usable, usable)
     return {**chip.memories, Memory.UB: replace(chip.memories[Memory.UB], usable=usable)}

@@ -10,7 +10,7 @@ from xdsl.dialects import memref, scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from tileopt.dialects.crossing import crossing_of
-from tileopt.dialects.diagnostics import CompileError, name_of
+from tileopt.dialects.diagnostics import CompileError, describe, name_of
 from tileopt.dialects.effects import Access, Borrows, IsView, Mode, Orders, Set, accesses, is_view
 from tileopt.dialects.kernel import address_of, ancestors
 from tileopt.dialects.tile import NextSlotOp, WindowOp
@@ -63,7 +63,7 @@ class Footprints:
         ]
         blocks = [self.steps(block) for region in op.regions for block in region.blocks]
         if len(blocks) > 1 and not isinstance(op, scf.IfOp):
-            raise CompileError(op, f"{op.name} is not supported in a kernel")
+            raise CompileError(op, f"{describe(op)} is not supported in a kernel")
         step = Step(
             touches, orderings, blocks, bool(blocks) and not isinstance(op, scf.IfOp), op=op
         )
@@ -78,7 +78,7 @@ class Footprints:
     def _touches(self, op: Operation, access: Access) -> list[Touch]:
         if access.pipe is None:
             raise CompileError(
-                op, f"{op.name} uses a buffer but names no pipe, so it cannot be synchronised"
+                op, f"{describe(op)} uses a buffer but names no pipe, so it cannot be synchronised"
             )
         origin = _origin(op, access.buffer)
         buffer = buffer_of(access.buffer)

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.builtin import ArrayAttr, StringAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
-from tileopt.dialects.diagnostics import CompileError, name_of
-from tileopt.dialects.effects import is_view, root_of, roots_of
+from tileopt.dialects.diagnostics import CompileError, describe, name_of
+from tileopt.dialects.effects import HasEffects, is_view, root_of, roots_of
+from tileopt.dialects.host import TILE_TYPES, is_host_op
 from tileopt.dialects.kernel import LEGAL, TARGET, chip_of, walk
 from tileopt.dialects.tile import CopyOp, CoreIdOp
 from tileopt.dialects.types import Buffer, buffer_of, is_buffer, operands_of
@@ -118,12 +119,14 @@ def _overread(b: Lowering, ops: list[Operation]) -> set[Operation]:
 
 def _keep(b: Lowering, op: Operation) -> None:
     """An op of another dialect stays. Its tiles become flat buffers, so they must be whole."""
+    if is_host_op(op) and isinstance(op, HasEffects) and any(v in b.flat for v in op.operands):
+        op.attributes[TILE_TYPES] = ArrayAttr(op.operand_types)
     for position, operand in enumerate(operands_of(op)):
         if operand in b.flat:
             op.operands[position] = b.flat[operand]
             b.used.add(operand)
         elif is_buffer(operand) and root_of(operand) in b.flat:
-            raise CompileError(op, f"{op.name} on a view of a tile is not supported")
+            raise CompileError(op, f"{describe(op)} on a view of a tile is not supported")
 
 
 _SHARED: dict[type, Callable[[Lowering, Any], object]] = {

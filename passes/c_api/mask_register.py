@@ -8,6 +8,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tileopt.dialects.ascendc.c_api.vector import leaves_count
 from tileopt.dialects.call import CallOp, Setting
+from tileopt.dialects.host import is_host_op
 from tileopt.passes.algorithms.expr import Index, highest, less, maximum, minimum
 from tileopt.passes.ascendc.lowering import Lowering
 from tileopt.passes.builder import erase
@@ -82,6 +83,11 @@ def _through(block: Block, state: _State, drops: bool) -> _State:
             before, state = state, state | _effect(op)
             if drops and op.attributes.pop(_OPTIONAL, None) is not None and before == state:
                 erase(op)
+        elif is_host_op(op):
+            # Its code may leave anything in the register, also on the way into a region.
+            for inner in (inner for region in op.regions for inner in region.blocks):
+                _through(inner, {}, drops)
+            state = {}
         elif op.regions:
             state = _through_regions(op, state, drops)
     return state

@@ -11,6 +11,7 @@ from xdsl.rewriter import Rewriter
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.effects import root_of
+from tileopt.dialects.host import is_host_op
 from tileopt.dialects.kernel import address_of, walk
 from tileopt.dialects.tile import ComputeOp, CopyOp, ReinterpretOp
 from tileopt.dialects.types import Buffer, buffer_of, dense_strides, is_buffer
@@ -55,7 +56,7 @@ def assign_layouts(kernel: func.FuncOp) -> None:
 
 def _observed(op: Operation) -> list[SSAValue]:
     """The operands of `op` whose bytes it sees."""
-    if isinstance(op, ReinterpretOp | memref.ViewOp | CallOp):
+    if isinstance(op, ReinterpretOp | memref.ViewOp | CallOp) or is_host_op(op):
         return list(filter(is_buffer, op.operands))
     return [op.ins[0]] if isinstance(op, ComputeOp) and op.spec.observes_layout else []
 

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
+from xdsl.traits import is_side_effect_free
 
 from tileopt.dialects.crossing import crossing_of
 from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.effects import Access, Barrier, Mode, Orders, accesses, is_view, root_of
+from tileopt.dialects.host import is_host_op
 from tileopt.dialects.kernel import SPLIT, walk
 from tileopt.dialects.tile import ComputeOp, CopyOp, SectionOp, SubCoreIdOp, SyncAllOp
 from tileopt.dialects.types import buffer_of
@@ -54,6 +56,8 @@ def is_passive(op: Operation) -> bool:
         return not isinstance(op, memref.LoadOp) or not (SIDE in op.attributes or owners(op))
     if isinstance(op, scf.YieldOp | func.ReturnOp):
         return True
+    if is_host_op(op) and not is_side_effect_free(op):
+        return False
     return bool(op.results) and not isinstance(op, Orders) and not any(touches(op))
 
 
