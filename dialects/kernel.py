@@ -6,12 +6,13 @@ from collections.abc import Iterator
 
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, ModuleOp, StringAttr, i64
-from xdsl.ir import BlockArgument, Operation
+from xdsl.ir import Attribute, BlockArgument, Operation
 from xdsl.utils.hints import isa
 
 from tileopt.dialects.diagnostics import CompileError, listing
+from tileopt.dialects.soc import read_chip
 from tileopt.dialects.types import buffer_of, is_buffer
-from tileopt.pto_isa.chips import DEFAULT_CHIP, Chip, chip_named
+from tileopt.pto_isa.chips import DEFAULT_CHIP, Chip
 from tileopt.pto_isa.machine import Unit
 
 KERNEL = "tile.kernel"
@@ -29,7 +30,7 @@ at most one section of each kind."""
 WORKSPACE = "tile.workspace"
 """On a trailing argument of a kernel: scratch in GM, which the launch supplies."""
 SOC = "tile.soc"
-"""On a module: the chip."""
+"""On a module: the name of the chip, or a dictionary that describes it."""
 DISABLED = "tile.disable"
 """On a module or a kernel: the `OPTIMIZATIONS` that are turned off, or "all"."""
 ADDRESS = "tile.address"
@@ -96,12 +97,22 @@ def ancestors(op: Operation) -> Iterator[Operation]:
 
 def chip_of(op: Operation) -> Chip:
     for outer in ancestors(op):
-        if (name := outer.attributes.get(SOC)) is not None:
+        if (soc := outer.attributes.get(SOC)) is not None:
             try:
-                return chip_named(name.data if isinstance(name, StringAttr) else str(name))
+                return read_chip(soc)
             except ValueError as error:
                 raise CompileError(outer, str(error)) from None
     return DEFAULT_CHIP
+
+
+def set_soc(module: ModuleOp, soc: Attribute) -> None:
+    """Record the chip, unless a kernel is lowered for another. A wrong `soc` is a `ValueError`."""
+    chip = read_chip(soc)
+    compiled = [k for k in kernels(module) if target_of(k) or LEGAL in k.attributes]
+    if compiled and (held := chip_of(module)) != chip:
+        other = "another chip of that name" if held.name == chip.name else chip.name
+        raise CompileError(compiled[0], f"the kernel was lowered for {held.name}, not for {other}")
+    module.attributes[SOC] = StringAttr(chip.name) if isinstance(soc, StringAttr) else soc
 
 
 def optimization_named(name: str) -> str:

@@ -16,6 +16,7 @@ from tileopt.dialects.ascendc.pipe import GetWithOffsetOp
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import CompileError, TileError, listing
 from tileopt.dialects.dominance import verify_dominance
+from tileopt.dialects.host import is_host_op, verify_host_op
 from tileopt.dialects.kernel import (
     address_of,
     ancestors,
@@ -132,6 +133,8 @@ def _verify_op(op: Operation) -> None:
 def _follows_rules(op: Operation) -> None:
     if (rule := _RULES.get(type(op))) is not None:
         rule(op)
+    elif is_host_op(op):
+        verify_host_op(op)
     for result in filter(is_buffer, op.results):
         buffer_of(result)
 

@@ -66,7 +66,7 @@ def _chip(module: ModuleOp) -> Chip:
     """The chip of every kernel. Nested modules can name their own, but a file is built for one."""
     first, *others = kernels(module) or [module]
     for kernel in others:
-        if chip_of(kernel) is not chip_of(first):
+        if chip_of(kernel) != chip_of(first):
             names = f"{chip_of(first).name} and {chip_of(kernel).name}"
             raise CompileError(kernel, f"a file holds kernels for one chip, found {names}")
     return chip_of(first)

@@ -14,15 +14,27 @@ from tileopt.dialects.ascendc.availability import spelling
 from tileopt.dialects.ascendc.c_api.forms import HEADER, PREFIX, QUALIFIERS, CForm
 from tileopt.dialects.call import CallOp
 from tileopt.dialects.diagnostics import CompileError, ValueMap, describe
+from tileopt.dialects.host import HasCpp
 from tileopt.dialects.instruction import Choice, Flag, Ref, Scalar
-from tileopt.dialects.kernel import SPLIT, chip_of, unit_of, walk, workspaces_of
+from tileopt.dialects.kernel import SPLIT, chip_of, target_of, unit_of, walk, workspaces_of
 from tileopt.dialects.mixed import joins_blocks
 from tileopt.dialects.pto.types import PointerType
-from tileopt.dialects.scalars import is_scalar_op
+from tileopt.dialects.scalars import is_scalar_op, is_scalar_type
 from tileopt.dialects.tile import NextSlotOp, RequireOp, SectionOp, WindowOp
 from tileopt.dialects.types import buffer_of, constant_of, dtype_of, is_buffer, is_value
 from tileopt.dialects.workspace import fold_shape
-from tileopt.emit.code import UNARY, Code, binary, call, choice, integer, unary, wrapped
+from tileopt.emit.code import (
+    INDENT,
+    PRIMARY,
+    UNARY,
+    Code,
+    binary,
+    call,
+    choice,
+    integer,
+    unary,
+    wrapped,
+)
 from tileopt.emit.names import Names, comment_text
 from tileopt.emit.scalars import cpp_type, expression, literal, typed_literal
 from tileopt.pto_isa.dtypes import DType
@@ -229,8 +241,25 @@ class FunctionPrinter:
                     self.line(f"// {comment_text(op.message.data)}.")
                     self.line(self.TRAP)
                 self.line("}")
+            elif isinstance(op, HasCpp):
+                self._host_op(op)
             else:
                 self.target_op(op)
+
+    def _host_op(self, op: Operation) -> None:
+        """A host's text is printed as it is. Several lines get a scope for their variables."""
+        assert isinstance(op, HasCpp)
+        if op.regions or len(op.results) > 1 or not all(map(is_scalar_type, op.result_types)):
+            raise CompileError(op, f"{op.name} has no C++ form with a region, or with such results")
+        operands = [self.code[operand].at(PRIMARY) for operand in op.operands]
+        if (text := op.cpp(target := target_of(self.kernel) or "", operands)) is None:
+            raise CompileError(op, f"{op.name} has no C++ form in this target")
+        self.includes |= dict.fromkeys(op.cpp_includes(target))
+        for result in op.results:
+            text = f"const {cpp_type(result.type)} {self.fresh(result)} = {text};"
+        if len(lines := text.splitlines()) > 1 and not op.results:
+            lines = ["{", *(INDENT + line for line in lines), "}"]
+        self._lines += [(INDENT * self._depth + line).rstrip() for line in lines]
 
     def _scalar(self, op: Operation) -> None:
         [result] = op.results

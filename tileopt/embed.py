@@ -19,6 +19,7 @@ from tileopt.dialects import text as _text
 from tileopt.dialects.diagnostics import locate
 from tileopt.dialects.effects import Access, HasEffects, Mode
 from tileopt.dialects.host import HasCpp, HasSemantics, operand_types
+from tileopt.dialects.kernel import set_soc
 from tileopt.hosted import to_cpp
 from tileopt.passes.pipelines import PASSES
 from tileopt.pto_isa.machine import Pipe
@@ -90,7 +91,7 @@ def set_chip(
         soc = DictionaryAttr({"name": soc, "base": StringAttr(base), **entries})
     elif numbers:
         raise ValueError("a chip with cores or memories of its own needs a base")
-    program.set_soc(module, soc)
+    set_soc(module, soc)
 
 
 def kernel(

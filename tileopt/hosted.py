@@ -17,6 +17,7 @@ from tileopt.dialects.diagnostics import CompileError, TileError
 from tileopt.dialects.kernel import kernels
 from tileopt.dialects.limits import MAX_NESTING
 from tileopt.dialects.pto.files import adopt
+from tileopt.dialects.structured import adopt_linalg
 from tileopt.dialects.verify import verify
 from tileopt.passes.checkpoint import undone_on_error
 from tileopt.passes.pipelines import pass_named
@@ -35,6 +36,7 @@ def admit(module: ModuleOp) -> None:
     """Do for a host's module what loading does for a file."""
     try:
         adopt(module)
+        adopt_linalg(module)
     except TileError:
         raise
     except Exception:

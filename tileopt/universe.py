@@ -20,7 +20,7 @@ _PASSES = """
     lower-to-ascendc lower-to-c-api lower-to-pto
     assign-queues bind-addresses bind-to-pipe check-flags check-tiles convert-to-ascendc
     convert-to-c-api convert-to-pto expand-tiles fold-broadcasts insert-sync legalize-tiles
-    lower-comm multi-buffer normalize-pto place-buffers split-cores
+    lower-comm multi-buffer normalize-pto place-buffers schedule-linalg split-cores
 """
 """Those of `passes/pipelines.py`. A test keeps the two alike."""
 

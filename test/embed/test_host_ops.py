@@ -33,7 +33,7 @@ def read(text, *ops):
 
 def test_the_example_runs(capsys):
     runpy.run_path(str(EXAMPLE), run_name="__main__")
-    assert "AscendC::Mul(b, a, a, 512);" in capsys.readouterr().out
+    assert re.search(r"AscendC::Mul\(b\w*, (a\w*), \1, 512\);", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(
