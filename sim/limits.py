@@ -13,6 +13,7 @@ from tileopt.sim.faults import Fault
 
 MAX_STEPS = 100_000_000
 """The default for a run. A step is one iteration of one loop, on any core."""
+MOST_STEPS = 10**18
 MAX_TILE_BYTES = 1 << 31
 """Of tiles with no address, on all the cores that run at once. Their shadows take as much again."""
 MAX_GM_ACCESSES = 1 << 23
@@ -22,7 +23,7 @@ MAX_CLOCK_ENTRIES = 1 << 28
 
 
 def require_steps(limit: object) -> None:
-    if limit is not None and not (isinstance(limit, Integral) and 1 <= int(limit) <= 10**18):
+    if limit is not None and not (isinstance(limit, Integral) and 1 <= int(limit) <= MOST_STEPS):
         raise ValueError(f"the step limit must be from 1 to 10**18, found {limit!r}")
 
 
@@ -31,7 +32,7 @@ class Budget:
 
     def __init__(self, limit: int | None = None):
         self._limit = int(limit or MAX_STEPS)
-        self._spent = 0
+        self.spent = 0
 
     def loop(self, start: int, stop: int, step: int, repeats: int) -> range:
         """The counter's values, for a loop that is sure to run `repeats` times alike."""
@@ -39,8 +40,8 @@ class Budget:
             raise Fault(f"a loop's step must be positive, found {step}")
         values = range(start, stop, step)
         trips = max(0, -((values.start - values.stop) // values.step))
-        self._spent += trips
-        if self._spent > self._limit or trips * repeats > self._limit:
+        self.spent += trips
+        if self.spent > self._limit or trips * repeats > self._limit:
             again = f", {repeats} times over" if repeats > 1 else ""
             raise Fault(
                 f"this loop has {trips} iteration{'s' * (trips != 1)}{again}, which takes the "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,9 @@ from tileopt.sim.ordering import Ordering
 from tileopt.sim.program import Program
 from tileopt.sim.scheduler import Steps, Task, run_all
 
+Progress = Callable[[int, int, int], None]
+"""Is told how many cores have finished, of how many, and the steps so far."""
+
 
 class Simulator:
     def __init__(self, kernel: func.FuncOp, make_core: Callable[[Launch, int, int], Core] = Core):
@@ -42,6 +46,7 @@ class Simulator:
         trace: Trace | None = None,
         ranks: int | None = None,
         max_steps: int | None = None,
+        progress: Progress | None = None,
     ) -> dict[int, Array]:
         """What each array argument holds afterwards, by position. The given ones do not change.
 
@@ -72,6 +77,8 @@ class Simulator:
             require_room(kernel, resident if self._program.can_block else 1)
             try:
                 tasks = [self._tasks(launch, rank) for rank in range(launch.ranks)]
+                if progress is not None:
+                    tasks = _watched(tasks, len(tasks) * cores * len(units), launch, progress)
                 run_all(tasks, blocks * len(units))
                 launch.sharing.check(launch.ordering, cores * len(units))
                 launch.state(Counters).finish()
@@ -107,3 +114,19 @@ class Simulator:
             raise SimulationError(
                 op, f"{fault.message} (on {core.timeline.name})", fault.notes
             ) from None
+
+
+def _watched(
+    ranks: Sequence[Iterator[Task]], total: int, launch: Launch, progress: Progress
+) -> list[Iterator[Task]]:
+    """The same tasks, which report whenever they block or finish."""
+    finished = 0
+
+    def steps(task: Task) -> Steps:
+        nonlocal finished
+        for blocked in task.steps:
+            progress(finished, total, launch.budget.spent)
+            yield blocked
+        progress(finished := finished + 1, total, launch.budget.spent)
+
+    return [(replace(task, steps=steps(task)) for task in tasks) for tasks in ranks]

@@ -20,9 +20,10 @@ from tileopt.dialects.text import normalize, to_text
 from tileopt.emit.file import translate
 from tileopt.program import Source
 from tileopt.sim.arguments import require_ranks
-from tileopt.sim.limits import require_steps
+from tileopt.sim.limits import MOST_STEPS, require_steps
 from tileopt.sim.run import Simulator
-from tileopt.sim.timing.report import Report
+from tileopt.sim.timing.pictures import INTERVALS, Pictures
+from tileopt.sim.timing.report import Report, illustrated
 from tileopt.sim.timing.run import require_one_rank, time_kernel
 
 
@@ -97,7 +98,19 @@ class Kernel:
         with self._source.quoted():
             require_one_rank(self._function, self._ranks)
             kernel = program.lowered(self._module.clone(), self._source, self.name)
-            return time_kernel(kernel, arguments, max_steps=max_steps).report
+            timing = time_kernel(kernel, arguments, max_steps=max_steps)
+        # The caller may change the arrays before it asks for a picture.
+        kept = [deepcopy(a) if timing.has_read_data else _shape_or_value(a) for a in arguments]
+
+        def draw() -> Pictures:
+            recorded = time_kernel(kernel, kept, max_steps=MOST_STEPS, intervals=INTERVALS)
+            return Pictures(recorded, self._source.name, self._source.text)
+
+        return illustrated(timing.report, draw)
+
+
+def _shape_or_value(argument: Any) -> Any:
+    return getattr(argument, "shape", None) or deepcopy(argument)
 
 
 def _differs(result: Any, given: Any) -> bool:

@@ -23,8 +23,12 @@ from tileopt.dialects.kernel import given_arguments
 from tileopt.dialects.types import is_buffer
 from tileopt.sim.arguments import label, require_count, require_ranks
 from tileopt.sim.limits import MAX_STEPS, require_steps
+from tileopt.sim.run import Simulator
+from tileopt.sim.timing.pictures import INTERVALS, Pictures
+from tileopt.sim.timing.report import Timing
 from tileopt.sim.timing.run import require_one_rank, time_kernel
-from tileopt.tools.shell import UsageError, make_parser, read_source, run_command, write_output
+from tileopt.tools.progress import status_line
+from tileopt.tools.shell import UsageError, make_parser, read_source, run_command, write_outputs
 
 _SHAPE = re.compile(r"[0-9]{1,18}(x[0-9]{1,18})*")
 
@@ -87,7 +91,8 @@ def _main(options: argparse.Namespace) -> int:
         raise UsageError(str(error)) from None
     source = read_source(options.input)
     words: list[str] = options.arguments
-    outputs: list[str] = [name for name in (options.output, options.report) if name]
+    wanted = options.output, options.report, options.trace, options.html
+    outputs: list[str] = [name for name in wanted if name]
     if len({os.path.realpath(name) for name in outputs}) < len(outputs):
         raise UsageError("each output needs a file of its own")
     for output in filter(os.path.exists, outputs):
@@ -104,27 +109,52 @@ def _main(options: argparse.Namespace) -> int:
         pairs = enumerate(zip(given_arguments(kernel), words, strict=True))
         arguments = [_argument(kernel, argument, i, word) for i, (argument, word) in pairs]
         has_shapes = any(isinstance(argument, tuple) for argument in arguments)
-        if has_shapes and (options.output or not options.report):
-            raise UsageError("a shape in place of a file runs timing alone: give --report, not -o")
-        if options.report:
-            require_one_rank(kernel, options.ranks)
-        to_time = module.clone() if options.report else None
-        results: dict[int, Any] = {}
-        if not has_shapes:
-            results = program.simulator(module, kernel).run(
-                arguments, ranks=options.ranks, max_steps=options.max_steps
+        is_timed = options.report or options.trace or options.html
+        if has_shapes and (options.output or not is_timed):
+            raise UsageError(
+                "a shape in place of a file runs timing alone: "
+                "give --report, --trace or --html, not -o"
             )
+        if is_timed:
+            require_one_rank(kernel, options.ranks)
+        to_time = module.clone() if is_timed else None
+        files: dict[str, bytes] = {}
+        if not has_shapes:
+            files |= _simulate(program.simulator(module, kernel), arguments, options)
+        report = None
         if to_time is not None:
-            kernel = program.lowered(to_time, source, options.kernel)
-            report = time_kernel(kernel, arguments, max_steps=options.max_steps).report
-            write_output(options.report, report.to_json().encode())
-            print(report, file=sys.stderr if "-" in outputs else sys.stdout)
-    if options.output:
-        archive = io.BytesIO()
-        arrays: dict[str, Any] = {f"arg{position}": array for position, array in results.items()}
-        np.savez(archive, **arrays)
-        write_output(options.output, archive.getvalue())
+            timing = _time(program.lowered(to_time, source, options.kernel), arguments, options)
+            report, pictures = timing.report, Pictures(timing, source.name, source.text)
+            makers = report.to_json, pictures.trace, pictures.page
+            names = options.report, options.trace, options.html
+            files |= {n: make().encode() for n, make in zip(names, makers, strict=True) if n}
+    write_outputs(files)
+    if report is not None:
+        print(report, file=sys.stderr if "-" in outputs else sys.stdout)
     return 0
+
+
+def _simulate(
+    simulator: Simulator, arguments: Sequence[Any], options: argparse.Namespace
+) -> dict[str, bytes]:
+    with status_line("simulating", "{} of {} cores done, {:,} steps") as progress:
+        results = simulator.run(
+            arguments, ranks=options.ranks, max_steps=options.max_steps, progress=progress
+        )
+    if not options.output:
+        return {}
+    archive = io.BytesIO()
+    arrays: dict[str, Any] = {f"arg{position}": array for position, array in results.items()}
+    np.savez(archive, **arrays)
+    return {options.output: archive.getvalue()}
+
+
+def _time(kernel: func.FuncOp, arguments: Sequence[Any], options: argparse.Namespace) -> Timing:
+    intervals = INTERVALS if options.trace or options.html else 0
+    with status_line("timing", "{:,.0f} us modelled") as progress:
+        return time_kernel(
+            kernel, arguments, max_steps=options.max_steps, intervals=intervals, progress=progress
+        )
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -134,6 +164,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("arguments", nargs="*", metavar="ARG", help="a .npy file for a memref, or a scalar's value")
     add("-o", dest="output", metavar="FILE", help="a .npz for every memref afterwards: arg0, ...")
     add("--report", metavar="FILE", help="modelled times, as JSON; an ARG may then be like 64x512")
+    add("--trace", metavar="FILE", help="each pipe's modelled timeline, for Perfetto")
+    add("--html", metavar="FILE", help="a page with the timeline, the memory maps and the source")
     add("--kernel", metavar="NAME", help="which kernel to run, if there are several")
     add("--ranks", type=int, metavar="N", help="run on N devices; arrays gain a leading rank axis")
     add("--max-steps", type=int, metavar="N", help=f"loop iterations in all (default: {MAX_STEPS})")

@@ -6,7 +6,8 @@ import argparse
 import os
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from tileopt.dialects.diagnostics import TileError
@@ -62,25 +63,35 @@ def read_source(name: str) -> Source:
 
 
 def write_output(name: str, data: bytes) -> None:
-    """Write a whole file or, on failure, leave what was there."""
-    if name == "-":
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
-        return
-    if Path(name).exists() and not Path(name).is_file():
-        Path(name).write_bytes(data)
-        return
-    path = Path(name).resolve()
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    write_outputs({name: data})
+
+
+def write_outputs(outputs: Mapping[str, bytes]) -> None:
+    """Write whole files or, if one cannot be written, leave them all as they were."""
+    drafts: dict[str, tuple[Path, Path]] = {}
+    name = ""
     try:
-        draft.write_bytes(data)
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+        for name, data in outputs.items():
+            if name != "-" and (Path(name).is_file() or not Path(name).exists()):
+                path = Path(name).resolve()
+                drafts[name] = (draft := path.with_name(f".{path.name}.{os.getpid()}")), path
+                draft.write_bytes(data)
+                if path.exists():
+                    shutil.copymode(path, draft)
+        for name, data in outputs.items():
+            if name == "-":
+                sys.stdout.buffer.write(data)
+                sys.stdout.buffer.flush()
+            elif name not in drafts:
+                Path(name).write_bytes(data)
+        for name in drafts:
+            os.replace(*drafts[name])
     except OSError as error:
-        raise OSError(error.errno, error.strerror, name) from None
+        raise OSError(error.errno, error.strerror, None if name == "-" else name) from None
     finally:
-        draft.unlink(missing_ok=True)
+        for draft, _ in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
 
 
 def run_command(parser: argparse.ArgumentParser, body: Callable[[], int]) -> int:

@@ -26,7 +26,7 @@ class Event(NamedTuple):
     """Cycles from then until this one is complete."""
     detail: Any = None
     """The flag of a set or a wait, the mode and id of one between cores, or the first address and
-    the `Rows` of a transfer."""
+    the `Rows` of a transfer. A scalar event may have a note for the recording."""
 
 
 class Rows(NamedTuple):
@@ -50,7 +50,7 @@ def compacted(events: Iterable[Event]) -> tuple[Event, ...]:
     """The same timeline in fewer events: scalar work joins the issue of what follows it."""
     kept: list[Event] = []
     for event in events:
-        if kept and kept[-1].kind == SCALAR:
+        if kept and kept[-1].kind == SCALAR and kept[-1].detail is None:
             event = event._replace(issue=event.issue + kept.pop().issue)
         kept.append(event)
     return tuple(kept)

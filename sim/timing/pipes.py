@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Iterable
-
-from xdsl.ir import Operation
+from collections.abc import Generator, Iterable
 
 from tileopt.pto_isa.costs import Costs
 from tileopt.pto_isa.machine import Unit
@@ -23,11 +21,11 @@ from tileopt.sim.timing.events import (
     Event,
 )
 from tileopt.sim.timing.gm import GlobalMemory
+from tileopt.sim.timing.recording import Recording
 from tileopt.sim.timing.signals import Signals
 
 Turns = Generator[float | Event]
 """A core yields the time at which it next needs GM, or the cross-core wait that blocks it."""
-Record = Callable[[int, float, float, Operation], None]
 
 
 class Pipes:
@@ -41,7 +39,7 @@ class Pipes:
         costs: Costs,
         gm: GlobalMemory,
         signals: Signals,
-        record: Record | None,
+        record: Recording | None,
     ):
         self.number, self.unit, self._costs, self._gm = number, unit, costs, gm
         self._signals, self._record = signals, record
@@ -76,6 +74,8 @@ class Pipes:
             kind, pipe, issue, op, cycles, latency, detail = event
             now += issue
             issued += issue
+            if record is not None:
+                record.issue(event, now)
             if kind == SCALAR:
                 continue
             if stalled and pipe in stalled:
@@ -100,7 +100,7 @@ class Pipes:
                 begin = start if start > before else before
                 busy[pipe] += end - begin
                 if record is not None:
-                    record(pipe, begin, end, op)
+                    record.work(pipe, begin, end, op)
             elif kind == WAIT:
                 if not (raised := flags[detail]):
                     stalled[pipe] = [event._replace(issue=0)]

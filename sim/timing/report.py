@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from math import inf
+from typing import TYPE_CHECKING, Any
 
-from xdsl.ir import Operation
+from tileopt.sim.timing.recording import Interval, Recording
 
-from tileopt.pto_isa.machine import Pipe
+if TYPE_CHECKING:
+    from tileopt.sim.timing.pictures import Pictures
 
 FORMAT_VERSION = 1
 
@@ -42,6 +45,20 @@ class Report:
         }
         return json.dumps(fields, indent=2) + "\n"
 
+    def to_trace(self) -> str:
+        """What `tile-run --trace` writes. The first picture asked for runs the model again."""
+        return self._pictures().trace()
+
+    def to_html(self) -> str:
+        """What `tile-run --html` writes. The first picture asked for runs the model again."""
+        return self._pictures().page()
+
+    def _pictures(self) -> Pictures:
+        raise ValueError("a copy of a report has only its figures; call Kernel.time for pictures")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Report, (self.kernel, self.soc, self.time_us, self.busy_us)
+
     def __str__(self) -> str:
         head = f"{self.kernel}: {self.time_us:.1f} us modelled on {self.soc}"
         rows = (
@@ -51,19 +68,25 @@ class Report:
         return "\n".join([f"{head}; the bottleneck is {self.bottleneck}", *rows])
 
 
-class Interval(NamedTuple):
-    """A time in which a pipe works on an op. Those of one pipe do not overlap."""
-
-    core: str
-    pipe: Pipe
-    start_us: float
-    end_us: float
-    op: Operation
+def illustrated(report: Report, draw: Callable[[], Pictures]) -> Report:
+    """Give a report its pictures. They are no field, so it stays plain data to compare or save."""
+    object.__setattr__(report, "_pictures", cache(draw))
+    return report
 
 
 @dataclass(frozen=True)
 class Timing:
     report: Report
-    intervals: Sequence[Interval] = field(default_factory=tuple[Interval, ...])
-    is_truncated: bool = False
-    """Whether some core ran more than its share of the intervals asked for."""
+    recordings: Sequence[Recording] = ()
+    """One for each core, if intervals were asked for."""
+    has_read_data: bool = False
+    """Whether the time depends on what the arrays hold."""
+
+    @property
+    def intervals(self) -> list[Interval]:
+        return [interval for core in self.recordings for interval in core.intervals]
+
+    @property
+    def is_truncated(self) -> bool:
+        """Whether some core ran more than its share of the intervals asked for."""
+        return any(core.cut_us < inf for core in self.recordings)

@@ -27,9 +27,10 @@ from tileopt.sim.limits import Budget
 from tileopt.sim.run import Simulator
 from tileopt.sim.timing.events import PIPES, Event, Place
 from tileopt.sim.timing.gm import GlobalMemory
-from tileopt.sim.timing.pipes import Pipes, Record, Turns
+from tileopt.sim.timing.pipes import Pipes, Turns
 from tileopt.sim.timing.places import Runner
-from tileopt.sim.timing.report import Interval, Report, Timing
+from tileopt.sim.timing.recording import Recording, note_of
+from tileopt.sim.timing.report import Report, Timing
 from tileopt.sim.timing.script import Script
 from tileopt.sim.timing.signals import Signals
 
@@ -49,7 +50,8 @@ def time_kernel(
 ) -> Timing:
     """`arguments` has an array or a shape for each memref, and a number for each scalar.
 
-    At most `intervals` are kept: the earliest of each core, in equal shares.
+    At most `intervals` are kept: the earliest of each core. The cores of the first block have a
+    third to themselves, and all share the rest equally.
     """
     try:
         costs = costs or costs_of(chip_of(kernel))
@@ -123,35 +125,27 @@ class _Launch:
         intervals: int,
     ):
         self._kernel, self._given, self._costs, self._max_steps = kernel, given, costs, max_steps
-        self._script, self._budget = Script(kernel, costs), Budget(max_steps)
+        self._script = Script(kernel, costs, note_of=note_of if intervals else lambda _: None)
+        self._budget = Budget(max_steps)
         self._values, size = bind(kernel, given)
         self._loads: _Loads | None = None
         self._blocks = cores_of(kernel)
         self._units = units = BLOCK_CORES if SPLIT in kernel.attributes else (unit_of(kernel),)
         self._resident = min(self._blocks, chip_of(kernel).cores[units[0]])
-        self._intervals: list[Interval] = []
-        self._is_truncated = False
+        self._recordings: list[Recording] = []
         gm, self._signals = GlobalMemory(costs, size), Signals(units, self._resident)
         self._cores: list[Pipes] = []
         every = units * self._resident
         for i, unit in enumerate(every):
             name = f"{unit} {every[:i].count(unit)}"
-            record = self._recorder(name, intervals // len(every)) if intervals else None
+            block, record = i // len(units), None
+            if intervals:
+                room = 2 * intervals // len(every) + (0 if block else intervals // len(units))
+                self._recordings.append(record := Recording(name, block, room // 3, self._us))
             self._cores.append(Pipes(i, unit, costs, gm, self._signals, record))
 
     def _us(self, cycles: float) -> float:
         return (self._costs.launch + cycles) / self._costs.cycles_per_us
-
-    def _recorder(self, core: str, room: int) -> Record:
-        def record(pipe: int, start: float, end: float, op: Operation) -> None:
-            nonlocal room
-            if (room := room - 1) < 0:
-                self._is_truncated = True
-            else:
-                interval = Interval(core, PIPES[pipe], self._us(start), self._us(end), op)
-                self._intervals.append(interval)
-
-        return record
 
     def _loaded(self, runner: Runner, op: Operation) -> Any:
         if self._loads is None:
@@ -193,7 +187,7 @@ class _Launch:
                     busy[f"{unit}.{pipe}"] = total / len(cores) / self._costs.cycles_per_us
         time = self._us(max(pipes.drain() for pipes in self._cores))
         report = Report(self._kernel.sym_name.data, chip_of(self._kernel).name, time, busy)
-        return Timing(report, self._intervals, self._is_truncated)
+        return Timing(report, self._recordings, self._loads is not None)
 
 
 def _interleave(tasks: Sequence[Turns], signals: Signals) -> Iterator[float]:

@@ -85,8 +85,12 @@ class Script:
         costs: Costs,
         remember: bool = True,
         issuer_of: Callable[[Operation, Costs], Issuer | None] = issuer_of,
+        note_of: Callable[[Operation], Issuer | None] = lambda _: None,
     ):
-        """`issuer_of` lets a caller count something else, such as the work of tile ops."""
+        """`issuer_of` lets a caller count something else, such as the work of tile ops.
+
+        `note_of` adds events before an op, or after it if they take its result.
+        """
         self._costs, self._remember = costs, remember
         self._lines: list[tuple[str, Operation]] = []
         self._functions: list[tuple[str, Operation]] = []
@@ -94,6 +98,7 @@ class Script:
         self._globals: dict[str, Any] = {"compacted": compacted, "remembered": lru_cache(1024)}
         ops = walk(kernel)
         self._issuers = {op: found for op in ops if (found := issuer_of(op, costs)) is not None}
+        self._notes = {op: found for op in ops if (found := note_of(op)) is not None}
         # A rule on data is left to the run that has the data.
         self._rules = {
             op
@@ -124,6 +129,10 @@ class Script:
         return self._lines[line - 1][1]
 
     def _roots(self, op: Operation) -> Sequence[SSAValue]:
+        noted = self._notes[op].inputs if op in self._notes else ()
+        return [*self._inputs(op), *noted]
+
+    def _inputs(self, op: Operation) -> Sequence[SSAValue]:
         if op in self._issuers:
             return self._issuers[op].inputs
         if isinstance(op, scf.ForOp):
@@ -183,7 +192,11 @@ class Script:
                 self._add(depth, f"if core.unit is {self._global(op.unit)}:", op)
                 self._block(op.body.block, depth + 1, ())
             elif not isinstance(op, arith.ConstantOp | func.ReturnOp | memref.DeallocOp):
-                for line in self._statements(op):
+                lines = list(self._statements(op))
+                if (note := self._notes.get(op)) is not None:
+                    at = len(lines) if note.inputs[0] in op.results else 0
+                    lines.insert(at, f"out += {self._global(note.run)}({self._tuple(note.inputs)})")
+                for line in lines:
                     self._add(depth, line, op)
 
     def _statements(self, op: Operation) -> Iterator[str]:
