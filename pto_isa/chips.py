@@ -16,7 +16,7 @@ from tileopt.pto_isa.families import (
     Capacity,
     Family,
 )
-from tileopt.pto_isa.machine import Memory, Unit
+from tileopt.pto_isa.machine import Memory, Unit, round_up
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,8 @@ def chip_named(name: str) -> Chip:
 
 
 _MOST_CUBES = 1024
-_MOST_GROWTH = 4
+_MOST_SHRINKAGE, _MOST_GROWTH = 16, 4
+"""How far a memory may be from its base's. The least leaves room for the smallest tiles."""
 
 
 def derive_chip(base: Chip, name: str, cubes: int | None, sizes: Mapping[Memory, int]) -> Chip:
@@ -109,9 +110,10 @@ def derive_chip(base: Chip, name: str, cubes: int | None, sizes: Mapping[Memory,
     for memory, size in sizes.items():
         if memory not in memories:
             raise ValueError(f"{base.name} has no {memory}")
-        step, most = memories[memory].alignment, _MOST_GROWTH * memories[memory].usable
-        if size % step or not 0 < size <= most:
-            rule = f"a multiple of {step} bytes, from {step} to {most}"
+        step, usual = memories[memory].alignment, memories[memory].usable
+        least, most = round_up(usual // _MOST_SHRINKAGE, step), _MOST_GROWTH * usual
+        if size % step or not least <= size <= most:
+            rule = f"a multiple of {step} bytes, from {least} to {most}"
             raise ValueError(f"the size of {memory} must be {rule}, found {size}")
         memories[memory] = replace(memories[memory], usable=size)
     return replace(_chip(base.family, name, cubes or base.cores[Unit.CUBE]), memories=memories)

@@ -115,9 +115,9 @@ def test_a_refusal_is_located_silent_and_changes_nothing(capfd):
     text = (ROOT / "examples" / "softmax.mlir").read_text()
     others = '\n"host.table"() : () -> ()\nfunc.func @f() { "host.op"() : () -> ()\nfunc.return }'
     module = embed.parse(context, text + others, "in.mlir")
-    embed.set_chip(module, "Tiny", base="Ascend910B1", memories={"ub": 1024})
+    embed.set_chip(module, "Tiny", base="Ascend910B1", memories={"ub": 12288})
     before, ops = str(module), [*module.ops, *module.ops.last.walk()]
-    with pytest.raises(CompileError, match="but Tiny has 1024") as raised:
+    with pytest.raises(CompileError, match="but Tiny has 12288") as raised:
         apply("lower-to-ascendc", module)
     assert raised.value.location.file == "in.mlir"
     assert str(module) == before
@@ -194,13 +194,31 @@ def test_a_chip_with_more_memory(target):
         ('name = "X", base = "Ascend910B1", cores = 0', "from 1 to 1024 cores"),
         ('name = "X", base = "Ascend910B1", ub = "a"', "ub must be an integer"),
         ('name = "X", base = "Ascend910B1", ub = 100', "a multiple of 32 bytes"),
-        ('name = "X", base = "Ascend910B1", l0a = 1048576', "from 512 to 262144"),
+        ('name = "X", base = "Ascend910B1", l0a = 1048576', "from 4096 to 262144"),
         ('name = "X", base = "Ascend310B", bt = 64', "Ascend310B has no bt"),
     ],
 )
 def test_a_wrong_chip_is_refused(entries, message):
     with pytest.raises(CompileError, match=f"<string>:1:1: error: .*{message}"):
         tileopt.compile(f"module attributes {{tile.soc = {{{entries}}}}} {{\n}}")
+
+
+@pytest.mark.parametrize(("element", "dtype"), [("f16", np.float16), ("f32", np.float32)])
+def test_linalg_is_tiled_for_the_smallest_chip(element, dtype):
+    a, b, c = (f"memref<{shape}x{element}>" for shape in ("70x90", "90x50", "70x50"))
+    module = stock(
+        f"""func.func @k(%a: {a}, %b: {b}, %c: {c}) {{
+          linalg.matmul ins(%a, %b : {a}, {b}) outs(%c : {c})
+          func.return
+        }}"""
+    )
+    least = {"ub": 11776, "l1": 32768, "l0a": 4096, "l0b": 4096, "l0c": 8192}
+    embed.set_chip(module, "Least", base="Ascend910B1", cores=1, memories=least)
+    rng = np.random.default_rng(0)
+    x, y, z = (rng.integers(-2, 3, s).astype(dtype) for s in ((70, 90), (90, 50), (70, 50)))
+    expected = z + x @ y
+    embed.kernel(apply("lower-to-ascendc", module))(x, y, z)
+    np.testing.assert_array_equal(z, expected)
 
 
 def test_sizes_need_a_base():
