@@ -16,6 +16,7 @@ from xdsl.passes import ModulePass
 from tileopt.dialects.effects import is_view
 from tileopt.dialects.kernel import RESERVED, kernels, sections_of, target_of, walk
 from tileopt.dialects.pto.comm_spec import CommOp
+from tileopt.dialects.subviews import infer_layouts
 from tileopt.dialects.tile import ComputeOp, CopyOp, CoreQueryOp, NextSlotOp
 from tileopt.dialects.types import constant_of, operands_of
 from tileopt.passes.builder import erase
@@ -68,14 +69,18 @@ def _is_arithmetic(kind: type[Operation]) -> bool:
 
 
 def tidy(kernel: func.FuncOp) -> None:
-    """Gather constants at the top, merge repeated arithmetic, and drop what nothing uses."""
+    """Gather constants on top, merge repeated arithmetic, drop what nothing uses, retype views."""
     entry = kernel.body.block
     constants: list[Operation] = []
+    views: list[Operation] = []
     for op in reversed(walk(kernel)):
         if _is_removable(op) and all(result.first_use is None for result in op.results):
             erase(op)
         elif type(op) is arith.ConstantOp:
             constants.append(op)
+        elif type(op) is memref.SubviewOp:
+            views.append(op)
+    infer_layouts(reversed(views))
     first_other = entry.first_op
     assert first_other is not None
     for op in reversed(constants):

@@ -113,9 +113,9 @@ class _Lowering:
         def host_location(at: Location | None) -> Any:
             if at is None:
                 return host.op.location
-            with host.op.context:
-                attr = host.ir.Attribute.parse(numbered.spell(at.file, at.line))
-                return host.ir.Location.from_attr(attr)
+            # The bindings have no parser for a location alone.
+            text = f"module {{}} {numbered.spell(at.file, at.line)}"
+            return host.ir.Module.parse(text, host.op.context).operation.location
 
         try:
             source = program.Source("<generic form>", numbered.text)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from math import inf, prod
+from math import inf
 
 from xdsl.dialects import arith, func, memref
 from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.kernel import walk
+from tileopt.dialects.subviews import subview_type
 from tileopt.dialects.tile import COMPUTE_OPS, CopyOp
 from tileopt.dialects.tile.spec import OptionValue
 from tileopt.dialects.types import (
@@ -19,41 +20,10 @@ from tileopt.dialects.types import (
     is_buffer,
     scalar_type,
 )
-from tileopt.dialects.verify import Mixed
 from tileopt.passes.algorithms.expr import Index, highest
 from tileopt.passes.builder import Builder, erase
 from tileopt.pto_isa.dtypes import DType
 from tileopt.pto_isa.machine import Memory
-
-
-def _product(sizes: Sequence[int | None]) -> int | None:
-    return None if None in sizes else prod(size for size in sizes if size is not None)
-
-
-def subview_type(
-    source: Buffer,
-    offsets: Sequence[Mixed],
-    sizes: Sequence[Mixed],
-    steps: Sequence[Mixed],
-    kept: Sequence[int],
-) -> Buffer:
-    """The type that MLIR infers for a subview."""
-    strides: Sequence[int | None] = source.strides or [
-        _product(source.shape[axis + 1 :]) for axis in range(source.rank)
-    ]
-
-    def times(a: int | None, b: Mixed) -> int | None:
-        return 0 if b == 0 else a * b if a is not None and isinstance(b, int) else None
-
-    moves = [source.offset, *map(times, strides, offsets)]
-    return Buffer(
-        source.memory,
-        source.dtype,
-        tuple(size if isinstance(size := sizes[axis], int) else None for axis in kept),
-        tuple(times(strides[axis], steps[axis]) for axis in kept),
-        None if None in moves else sum(filter(None, moves)),
-        source.fractal,
-    )
 
 
 class TileBuilder(Builder):
