@@ -7,6 +7,7 @@ from io import StringIO
 from xdsl.ir import Attribute, TypeAttribute
 from xdsl.printer import Printer as BasePrinter
 
+from tileopt.dialects.quoting import QuotingPrinter
 from tileopt.dialects.types import derives
 
 
@@ -30,5 +31,11 @@ class Printer(BasePrinter):
             super().print_attribute(attribute)
             return
         if (known := self._types.get(id(attribute))) is None:
-            known = self._types[id(attribute)] = attribute, str(attribute)
+            known = self._types[id(attribute)] = attribute, self._spell(attribute)
         self._append(known[1])
+
+    def _spell(self, type: Attribute) -> str:
+        if not self.print_generic_format:
+            return str(type)
+        QuotingPrinter(stream := StringIO()).print_attribute(type)
+        return stream.getvalue()

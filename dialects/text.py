@@ -25,6 +25,7 @@ from tileopt.dialects.limits import MAX_NESTING, LimitedParser
 from tileopt.dialects.locations import LocationParser
 from tileopt.dialects.printer import Printer
 from tileopt.dialects.pto.files import refusal
+from tileopt.dialects.quoting import UnquotingParser
 from tileopt.dialects.tile import Tile
 
 
@@ -79,7 +80,7 @@ def _signature(kind: type[IRDLOperation]) -> OpDef:
     return replace(kind.get_irdl_definition(), traits=traits_def())
 
 
-class _LocatingParser(LimitedParser, LocationParser):
+class _LocatingParser(LimitedParser, LocationParser, UnquotingParser):
     """Stamps each op with where it was written, and reports errors where they are."""
 
     def __init__(self, context: Context, text: str, file: str, first_line: int):

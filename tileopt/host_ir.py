@@ -54,7 +54,7 @@ def _functions(module: HostOp) -> dict[str, HostOp]:
 
 
 def _entries(attributes: Any) -> dict[str, Any]:
-    """What an op's attributes or a `DictAttr` hold. Iterating over them differs between versions."""
+    """What an op's attributes or a `DictAttr` hold. How they iterate differs between versions."""
     return {(entry := attributes[i]).name: entry.attr for i in range(len(attributes))}
 
 

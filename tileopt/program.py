@@ -32,6 +32,7 @@ from tileopt.dialects.kernel import (
 from tileopt.dialects.limits import MAX_FILE_BYTES
 from tileopt.dialects.pto.files import adopt, has_tile_ops, is_normal, uses_pto
 from tileopt.dialects.structured import adopt_linalg
+from tileopt.dialects.subviews import infer_layouts
 from tileopt.dialects.text import decode, make_context, parse
 from tileopt.dialects.verify import verify
 from tileopt.pto_isa.chips import chip_named
@@ -98,6 +99,8 @@ def load(
         for kernel in kernels(module):
             set_integer(kernel, CORES, cores)
     verify(module)
+    for kernel in kernels(module):
+        infer_layouts(walk(kernel))
     return module
 
 

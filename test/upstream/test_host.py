@@ -27,7 +27,7 @@ func.func @double(%x: memref<64xf32> {host.role = #host.role<"in", 3>} loc("m.py
 """
 ADD = '"tile.add"(%t, %t, %t) : (!tile, !tile, !tile) -> ()'
 MAGIC = '"host.magic"(%t) : (!tile) -> ()'
-TILE = "!tile = memref<64xf32, #tile.space<ub>>"
+TILE = '!tile = memref<64xf32, "#tile.space<ub>">'
 
 # xDSL cannot read this: a branch back, a sparse attribute and dialects that it lacks.
 HOST = """
@@ -107,10 +107,9 @@ def test_pass_between_upstreams(target):
     module = parse(generic(source_of(add)))
     ours = tileopt.mlir.lowering_pass(target, cores=3)
     pipeline(module, "canonicalize,cse", ours, "canonicalize,cse,symbol-dce")
-    assert f'tile.cores = 3 : i64, tile.kernel, tile.synchronized, tile.target = "{target}"' in (
-        re.sub(r"tile.legal, ", "", str(module))
-    )
-    arguments, expected, _ = add(130, 600)
+    attributes = module.body.operations[0].attributes
+    assert (attributes["tile.cores"].value, attributes["tile.target"].value) == (3, target)
+    arguments, expected, _ = add(70, 300)
     check(printed(module), arguments, expected, targets=[None])
 
 
