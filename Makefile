@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev,mlir]'
 	touch $@
 
 demo: $(READY)
@@ -18,7 +18,7 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/python -m compileall -q dialects emit passes pto_isa sim tileopt tools
 	$(BIN)/lit --succinct test
-	$(BIN)/pytest --quiet --numprocesses auto
+	TILE_OPT_REQUIRE_MLIR=1 $(BIN)/pytest --quiet --numprocesses auto
 
 # PROGRAMS must pass on each target. With DURATION, programs run for that many seconds instead.
 PROGRAMS ?= 200

@@ -127,18 +127,22 @@ class HostModule:
         return "\n".join(['"builtin.module"() ({', "^bb0:", *parts, tail])
 
     def _function_text(self, function: HostOp) -> str:
-        bare = function.clone(ip=False).operation
-        for name in _entries(bare.attributes):
-            if not (name in _INHERENT or name.startswith(_OURS)):
-                del bare.attributes[name]
-        if "arg_attrs" in bare.attributes:
-            self._set_argument_attributes(bare, list(map(_ours, bare.attributes["arg_attrs"])))
-        return bare.get_asm(
-            print_generic_op_form=True,
-            enable_debug_info=True,
-            use_local_scope=True,
-            assume_verified=True,
-        ).rstrip()
+        # The host's attributes come off for a moment. A clone would do, but LLVM 19's loses the
+        # properties of the ops that it does not know.
+        every = _entries(function.attributes)
+        bare = {name: every[name] for name in _INHERENT if name in every}
+        try:
+            _set_attributes(function, bare | _ours(function.attributes))
+            if "arg_attrs" in every:
+                self._set_argument_attributes(function, list(map(_ours, every["arg_attrs"])))
+            return function.get_asm(
+                print_generic_op_form=True,
+                enable_debug_info=True,
+                use_local_scope=True,
+                assume_verified=True,
+            ).rstrip()
+        finally:
+            _set_attributes(function, every)
 
     def _set_argument_attributes(self, function: HostOp, each: list[dict[str, Any]]) -> None:
         dictionaries = [self.ir.DictAttr.get(entries) for entries in each]

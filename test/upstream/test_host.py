@@ -1,14 +1,16 @@
 """`tileopt.mlir`, as a host compiler uses it."""
 
 import re
+import runpy
 
 import pytest
 
 import tileopt
 import tileopt.mlir
+from support import ROOT
 from support.examples import add, attention, source_of
 from support.kernels import TARGETS, check
-from support.upstream import ir, needs_python_passes, parse, passmanager, printed
+from support.upstream import ROOT_NAME, ir, needs_python_passes, parse, passmanager, printed
 from tileopt import program
 from tileopt.dialects.text import to_text
 
@@ -28,6 +30,19 @@ func.func @double(%x: memref<64xf32> {host.role = #host.role<"in", 3>} loc("m.py
 ADD = '"tile.add"(%t, %t, %t) : (!tile, !tile, !tile) -> ()'
 MAGIC = '"host.magic"(%t) : (!tile) -> ()'
 TILE = '!tile = memref<64xf32, "#tile.space<ub>">'
+
+LINALG = """
+#same = affine_map<(i) -> (i)>
+func.func @double(%x: tensor<?xf32> {host.role}) -> (tensor<?xf32> {host.result}) {
+  %y = linalg.generic {indexing_maps = [#same, #same], iterator_types = ["parallel"]}
+      ins(%x : tensor<?xf32>) outs(%x : tensor<?xf32>) {
+  ^bb0(%a: f32, %unused: f32):
+    %sum = arith.addf %a, %a : f32
+    linalg.yield %sum : f32
+  } -> tensor<?xf32>
+  return %y : tensor<?xf32>
+}
+"""
 
 # xDSL cannot read this: a branch back, a sparse attribute and dialects that it lacks.
 HOST = """
@@ -181,6 +196,16 @@ def test_nested_modules_inherit_the_chip():
     doubles(whole)
 
 
+def test_public_functions_of_linalg_are_kernels():
+    module = parse(LINALG + HOST)
+    kernel, *others = module.body.operations
+    before = list(map(printed, others))
+    tileopt.mlir.lower(module, "c-api")
+    assert list(map(printed, others)) == before
+    assert "(%arg0: memref<?xf32> {host.role}, %arg1: memref<?xf32>) attributes" in str(kernel)
+    doubles(module)
+
+
 def test_a_module_without_kernels_stays():
     module = parse(HOST)
     before = printed(module)
@@ -207,3 +232,11 @@ def test_only_a_module_is_taken():
     module = module_of()
     with pytest.raises(TypeError, match=r"expected a builtin\.module, found func\.func"):
         tileopt.mlir.lower(module.body.operations[0])
+
+
+@needs_python_passes
+def test_example(capsys, tmp_path):
+    text = (ROOT / "examples" / "host_mlir.py").read_text()
+    (script := tmp_path / "host.py").write_text(text.replace("iree.compiler", ROOT_NAME))
+    runpy.run_path(str(script))
+    assert "matches NumPy" in capsys.readouterr().out

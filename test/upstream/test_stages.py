@@ -14,7 +14,7 @@ from tileopt.dialects.pto.files import uses_pto
 from tileopt.dialects.text import make_context, to_text
 from tileopt.passes.pipelines import PIPELINES
 
-FILES = sorted(p for p in (ROOT / "examples").iterdir() if p.suffix in (".mlir", ".pto"))
+FILES = sorted(p for p in (ROOT / "examples").rglob("*") if p.suffix in (".mlir", ".pto"))
 RUNS = {example.__name__: (example, sizes[0]) for example, sizes in (SIZES | MIXED_SIZES).items()}
 
 
@@ -43,11 +43,11 @@ def targets_of(path):
 
 @pytest.mark.parametrize(
     ("path", "target"),
-    [pytest.param(p, t, id=f"{p.stem}-{t}") for p in FILES for t in targets_of(p)],
+    [pytest.param(p, t, id=f"{p.parent.name}-{p.stem}-{t}") for p in FILES for t in targets_of(p)],
 )
 def test_every_stage_of_the_examples(path, target):
     text = printed(through_upstream(program.Source.read(path), target)[-1])
-    if path.stem in RUNS:
+    if path.parent.name == "examples" and path.stem in RUNS:
         example, size = RUNS[path.stem]
         arguments, expected, tolerance = example(*size)
         check(text, arguments, expected, tolerance, tolerance, targets=[None])
@@ -62,9 +62,9 @@ def test_every_stage_of_the_examples(path, target):
 
 @pytest.mark.parametrize("generic", [False, True])
 def test_every_stage_runs_as_upstream_prints_it(generic):
-    example, size = RUNS["softmax"]
+    example, size = RUNS["add"]
     arguments, expected, tolerance = example(*size)
-    source = program.Source.read(ROOT / "examples" / "softmax.mlir")
+    source = program.Source.read(ROOT / "examples" / "add.mlir")
     for module in through_upstream(source, "pto" if generic else "ascendc"):
         check(printed(module, generic), arguments, expected, tolerance, tolerance, targets=[None])
 

@@ -9,7 +9,7 @@ sys.modules.update(iree=None, mlir=None)  # so that importing either fails
 import tileopt, tileopt.mlir
 assert dir(tileopt.mlir) == ["extract", "lower", "lowering_pass"]
 tileopt.mlir.lowering_pass()
-assert "__global__" in tileopt.compile("examples/add.mlir").cpp
+assert "__global__" in tileopt.compile("func.func @f() attributes {tile.kernel} {return}").cpp
 """
 
 
