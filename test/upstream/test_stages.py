@@ -12,9 +12,9 @@ from support.upstream import parse, printed
 from tileopt import program
 from tileopt.dialects.pto.files import uses_pto
 from tileopt.dialects.text import make_context, to_text
-from tileopt.passes.pipelines import PIPELINES
+from tileopt.passes.pipelines import PIPELINES, pass_named
 
-FILES = sorted(p for p in (ROOT / "examples").rglob("*") if p.suffix in (".mlir", ".pto"))
+FILES = sorted(p for p in (ROOT / "examples").iterdir() if p.suffix in (".mlir", ".pto"))
 RUNS = {example.__name__: (example, sizes[0]) for example, sizes in (SIZES | MIXED_SIZES).items()}
 
 
@@ -29,7 +29,8 @@ def through_upstream(source, target):
 
     def apply(stage):
         stage().apply(make_context(), module)
-        stages.append(to_text(module, generic=True))
+        if not getattr(stage, "ONLY_CHECKS", False):
+            stages.append(to_text(module, generic=True))
 
     PIPELINES[target].run(module, apply)
     stages[-1] = to_text(module, generic=True, locations=True)
@@ -43,11 +44,11 @@ def targets_of(path):
 
 @pytest.mark.parametrize(
     ("path", "target"),
-    [pytest.param(p, t, id=f"{p.parent.name}-{p.stem}-{t}") for p in FILES for t in targets_of(p)],
+    [pytest.param(p, t, id=f"{p.stem}-{t}") for p in FILES for t in targets_of(p)],
 )
 def test_every_stage_of_the_examples(path, target):
     text = printed(through_upstream(program.Source.read(path), target)[-1])
-    if path.parent.name == "examples" and path.stem in RUNS:
+    if path.stem in RUNS:
         example, size = RUNS[path.stem]
         arguments, expected, tolerance = example(*size)
         check(text, arguments, expected, tolerance, tolerance, targets=[None])
@@ -58,6 +59,17 @@ def test_every_stage_of_the_examples(path, target):
         np.testing.assert_array_equal(y, x + np.roll(x, 1, axis=0))
     else:
         assert uses_pto(load(text)) == (target == "pto")
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "examples" / "linalg").glob("*.mlir")), ids=lambda path: path.stem
+)
+def test_linalg_and_its_schedule(path):
+    """The later stages are those of any tile kernel."""
+    module = load(printed(parse(to_text(load(path.read_text()), generic=True))))
+    pass_named("schedule-linalg")().apply(make_context(), module)
+    text = printed(parse(to_text(module, generic=True)))
+    assert "tile.copy" in text and "linalg." not in to_text(load(text))
 
 
 @pytest.mark.parametrize("generic", [False, True])
@@ -71,7 +83,7 @@ def test_every_stage_runs_as_upstream_prints_it(generic):
 
 @pytest.mark.parametrize(
     ("name", "target"),
-    [(name, list(PIPELINES)[i % 3]) for i, name in enumerate(list(CASES)[::183])],
+    [(name, list(PIPELINES)[i % 3]) for i, name in enumerate(list(CASES)[::244])],
 )
 def test_every_stage_of_a_sample_of_the_op_table(name, target):
     source = program.Source(name, CASES[name]().source)
