@@ -64,15 +64,12 @@ def _workspace_sizes(printer: FunctionPrinter) -> list[int | Code]:
     return sizes
 
 
-def _total(sizes: Sequence[int | Code]) -> int | str:
-    fixed = sum(size for size in sizes if isinstance(size, int))
-    varying = [str(size) for size in sizes if isinstance(size, Code)]
-    return " + ".join([*varying, *[str(fixed)] * bool(fixed)]) if varying else fixed
-
-
 def _workspace(printer: FunctionPrinter, names: Names) -> Facts:
-    if isinstance(size := _total(_workspace_sizes(printer)), int):
-        return {"workspace_bytes": size}
+    sizes = _workspace_sizes(printer)
+    fixed = sum(size for size in sizes if isinstance(size, int))
+    if not (varying := [str(size) for size in sizes if isinstance(size, Code)]):
+        return {"workspace_bytes": fixed}
+    size = " + ".join([*varying, *[str(fixed)] * bool(fixed)])
     symbol = names.fresh(f"{printer.name.removesuffix(MIX_SUFFIX)}_workspace_bytes")
     return {"workspace_bytes": None, "workspace_symbol": symbol, "workspace_expression": size}
 
@@ -231,7 +228,13 @@ def launch_function(kernel: Facts, printer: FunctionPrinter) -> str:
     body: list[str] = []
     passed: list[str] = []
     sizes = _workspace_sizes(printer)
-    offsets = [_total(sizes[:count]) for count in range(len(sizes))]
+    offsets: list[int | str] = [0] * bool(sizes)
+    for size in sizes[:-1]:
+        if isinstance(last := offsets[-1], int) and isinstance(size, int):
+            offsets.append(last + size)
+            continue
+        offsets.append(names.fresh("offset"))
+        body.append(f"const int64_t {offsets[-1]} = {f'{last} + ' * bool(last)}{size};")
     sources = [(a, n) for a in arguments for n in (offsets if a["kind"] == "workspace" else [0])]
     for (argument, offset), (type, name) in zip(sources, printer.parameters, strict=True):
         pointer = type.replace("GM_ADDR", "uint8_t*").removeprefix("__gm__ ")

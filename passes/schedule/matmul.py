@@ -66,7 +66,7 @@ def choose_sizes(
         if rows * round_up(cols, 32) * 4 <= l0c
     ]
     rows, cols = min(blocks, key=cost)
-    # The loads of L0 for a tile that filled L1 would overfill their pipe's queue, and stall the next.
+    # The loads of L0 for a tile that filled L1 would overfill their pipe's queue, and stall.
     deepest = min(l1 // 2 // (_SLOTS * dtype.bytes(rows + cols)), widest)
     return Sizes(rows, cols, lengths(k, deepest)[-1])
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 
 from tileopt.passes.schedule.graph import Map, Matmul, Node, Reduce, View
+from tileopt.passes.schedule.terms import postorder
 
 
 def sources(node: Node) -> tuple[Node, ...]:
@@ -20,18 +21,10 @@ def sources(node: Node) -> tuple[Node, ...]:
             return ()
 
 
-def in_order(roots: Iterable[Node], known: Iterable[Node] = ()) -> list[Node]:
+def in_order(roots: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
     """The nodes that `roots` need, each after its sources. It stops short of those `known`."""
-    seen, found = set(known), list[Node]()
-    stack = [(root, False) for root in roots][::-1]
-    while stack:
-        node, is_ready = stack.pop()
-        if is_ready:
-            found.append(node)
-        elif node not in seen:
-            seen.add(node)
-            stack += [(node, True), *((source, False) for source in reversed(sources(node)))]
-    return found
+    order = postorder(roots, lambda node: () if node in known else sources(node))
+    return [node for node in order if node not in known]
 
 
 def substitute(roots: Iterable[Node], others: Mapping[Node, Node]) -> dict[Node, Node]:

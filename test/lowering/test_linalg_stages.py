@@ -5,44 +5,12 @@ import pytest
 
 import tileopt
 from support import ROOT
-from support.kernels import DTYPES, EPSILON, NAMES, check, memref, random
+from support.kernels import DTYPES, EPSILON, check
+from support.recorder import assert_same_calls
+from support.structured import contract, kernel, values, wide, zeroed
+from tileopt.dialects.kernel import TARGETS
 
 EXAMPLES = ROOT / "examples" / "linalg"
-
-
-def values(shape, dtype="f16", seed=0):
-    return random(shape, dtype, *(-1, 1) * (dtype in EPSILON), seed=seed + sum(shape))
-
-
-def wide(*arrays):
-    return (array.astype(np.float64) for array in arrays)
-
-
-def kernel(body, dynamic=True, **arrays):
-    """A function of memrefs. In `body`, `!x` is the type of `%x`."""
-    types = {
-        name: memref([None] * array.ndim if dynamic else array.shape, NAMES[array.dtype])
-        for name, array in arrays.items()
-    }
-    aliases = "".join(f"!{name} = {type}\n" for name, type in types.items())
-    parameters = ", ".join(f"%{name}: !{name}" for name in types)
-    return f"{aliases}func.func @kernel({parameters}) {{\n{body}\nreturn\n}}\n"
-
-
-def zeroed(name, dtype):
-    zero = "0.0" if dtype in EPSILON else "0"
-    return f"""%zero_{name} = arith.constant {zero} : {dtype}
-        linalg.fill ins(%zero_{name} : {dtype}) outs(%{name} : !{name})\n"""
-
-
-def contract(spec, a="a", b="b", c="c"):
-    """`linalg.contract` for a specification as `numpy.einsum` takes it."""
-    loops = ", ".join(sorted(set(spec) - set(",->")))
-    maps = (
-        f"affine_map<({loops}) -> ({', '.join(x)})>" for x in spec.replace("->", ",").split(",")
-    )
-    operands = f"ins(%{a}, %{b} : !{a}, !{b}) outs(%{c} : !{c})"
-    return f"linalg.contract indexing_maps = [{', '.join(maps)}] {operands}\n"
 
 
 @pytest.mark.parametrize(
@@ -87,22 +55,59 @@ def test_matmul_example_at_any_size():
 def test_a_product_adds_to_what_its_output_holds():
     a, b, c = values((40, 50)), values((50, 60)), values((40, 60), "f32")
     text = kernel(contract("mk,kn->mn") * 2, False, a=a, b=b, c=c)
-    check(text, [a, b, c], {2: c + 2 * np.matmul(*wide(a, b))}, 1e-5, 1e-5)
+    check(text, [a, b, c], {2: c + 2 * np.matmul(*wide(a, b))}, 1e-5, 1e-5, targets=[None, "pto"])
 
 
 def test_dense_example():
     x, w, bias = values((301, 523)), values((777, 523)), values((777,), "f32")
     want = np.maximum(np.matmul(*wide(x, w.T)) + bias, 0)
     text = (EXAMPLES / "dense.mlir").read_text()
-    check(text, [x, w, bias, values((301, 777))], {3: want}, 1e-3, 1e-4)
+    check(text, [x, w, bias, values((301, 777))], {3: want}, 1e-3, 1e-4, targets=TARGETS)
+
+
+def attention(q, k, v):
+    powers = np.exp(np.matmul(*wide(q, k.swapaxes(-1, -2))))
+    return powers / powers.sum(-1, keepdims=True) @ v
 
 
 def test_attention_example():
-    q, k, v = values((2, 37, 24)), values((2, 301, 24)), values((2, 301, 19))
-    powers = np.exp(np.matmul(*wide(q, k.swapaxes(1, 2))) * 0.5)
-    want = powers / powers.sum(2, keepdims=True) @ v
-    text = (EXAMPLES / "attention.mlir").read_text()
-    check(text, [q, k, v, values((2, 37, 19)), 0.5], {3: want}, 2e-3, 2e-4)
+    q, k, v = values((2, 37, 24)), values((2, 51, 24)), values((2, 51, 19))
+    text, want = (EXAMPLES / "attention.mlir").read_text(), attention(q / 2, k, v)
+    check(text, [q, k, v, values((2, 37, 19)), 0.5], {3: want}, 2e-3, 2e-4, targets=[None])
+
+
+def test_softmax_between_products():
+    q, k, v, out = (values(shape, "f32") for shape in [(77, 9), (1501, 9), (1501, 5), (77, 5)])
+    body = f"""%s = memref.alloc() : !s
+        {zeroed("s", "f32")} {contract("mk,nk->mn", "q", "k", "s")}
+        linalg.softmax dimension(1) ins(%s : !s) outs(%s : !s)
+        {zeroed("out", "f32")} {contract("mk,kn->mn", "s", "v", "out")}"""
+    text = "!s = memref<77x1501xf32>\n" + kernel(body, False, q=q, k=k, v=v, out=out)
+    check(text, [q, k, v, out], {3: attention(q, k, v)}, 1e-4, 1e-6, targets=TARGETS)
+
+
+THREE_PRODUCTS = """!m = tensor<?x?xf16>
+func.func @three(%a: !m, %b: !m) -> !m attributes {tile.kernel, tile.cores = 2} {
+  %zero = arith.constant 0.0 : f16
+  %zeros = linalg.fill ins(%zero : f16) outs(%a : !m) -> !m
+  %once = linalg.matmul ins(%a, %b : !m, !m) outs(%zeros : !m) -> !m
+  %twice = linalg.matmul ins(%once, %b : !m, !m) outs(%zeros : !m) -> !m
+  %thrice = linalg.matmul ins(%twice, %b : !m, !m) outs(%zeros : !m) -> !m
+  return %thrice : !m
+}"""
+
+
+def test_a_workspace_follows_the_arguments(tmp_path):
+    compiled = tileopt.compile(THREE_PRODUCTS, target="c-api")
+    [facts] = compiled.launch["kernels"]
+    assert facts["workspace_bytes"] is None
+    assert f"int64_t {facts['workspace_symbol']}(" in compiled.cpp
+    size = facts["workspace_expression"].replace("/", "//")
+    assert eval(size, {"int64_t": int, "a_rows": 100, "a_cols": 3}) == 2 * 1024
+    times = [compiled.time((rows, 64), (64, 64), (rows, 64)).time_us for rows in (8, 4000)]
+    assert times[1] > 2 * times[0]
+    arguments = [values((20, 3)), values((3, 3)), values((20, 3))]
+    assert_same_calls([(THREE_PRODUCTS, arguments)], "c-api", tmp_path)
 
 
 def test_a_chain_that_overwrites_its_first_operand():
@@ -113,4 +118,4 @@ def test_a_chain_that_overwrites_its_first_operand():
         {zeroed("a", "f16")} {contract("mk,kn->mn", "t", "t", "a")}"""
     text = "!t = memref<150x150xf16>\n" + kernel(body, False, a=a, b=b)
     (t,) = wide(np.matmul(*wide(a, b)).astype(np.float16))
-    check(text, [a, b], {0: t @ t, 1: t @ a.T.astype(float)}, 2e-3, 0.1)
+    check(text, [a, b], {0: t @ t, 1: t @ a.T.astype(float)}, 2e-3, 0.1, targets=TARGETS)

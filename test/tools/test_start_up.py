@@ -15,6 +15,7 @@ def test_lowering_to_ascendc_loads_no_numpy_and_no_pass_of_another_target():
     words = set(subprocess.check_output(command, text=True).split())
     assert {"ascendc.exp", "tileopt.passes.place_buffers"} <= words
     assert not words & {"numpy", "tileopt.sim", "tileopt.passes.pto", "tileopt.passes.c_api"}
+    assert not words & {"tileopt.passes.schedule", "tileopt.dialects.linalg", "xdsl.dialects.math"}
 
 
 def test_each_flag_loads_the_pass_of_its_name():

@@ -1,0 +1,108 @@
+"""What each way of writing linalg means, at tile level."""
+
+import numpy as np
+import pytest
+from xdsl.context import Context
+from xdsl.dialects import arith, builtin, func, linalg, math, tensor
+from xdsl.parser import Parser
+
+from support import ROOT
+from support.kernels import check
+from support.structured import kernel, values
+from tileopt.dialects.text import to_text
+from tileopt.passes.schedule_linalg import ScheduleLinalg
+
+
+def run(text, arguments, expected):
+    check(text, arguments, expected, 1e-5, 1e-5, targets=[None])
+
+
+def test_upstream_forms():
+    a, b, v, t = values((3, 5)), values((4, 5)), values((4,), "f32"), values((2, 3, 4), "f32")
+    total = 1 + t.sum((0, 1))
+    m = a.astype(float) @ b.T.astype(float) + 0.5 - v - total
+    results = [m, total, t.transpose(2, 0, 1) ** 2, np.maximum(abs(m).max(1), 2), 2 * m.prod(1)]
+    blanks = [values(result.shape, "f32") for result in results]
+    text = (ROOT / "test/dialects/linalg/forms.mlir").read_text()
+    run(text, [a, b, v, t, 0.5, *blanks], dict(enumerate(results, 5)))
+
+
+@pytest.mark.parametrize(
+    ("op", "function"),
+    [
+        ("linalg.sub", np.subtract),
+        ("linalg.div", np.divide),
+        ("linalg.max", np.maximum),
+        ("linalg.elementwise kind=#linalg.elementwise_kind<min_signed>", np.minimum),
+        ("linalg.elemwise_binary {fun = #linalg.binary_fn<mul>}", np.multiply),
+        ("linalg.matmul_transpose_a", lambda x, y: x + x.T @ y),
+        ("linalg.matmul_transpose_b", lambda x, y: x + x @ y.T),
+        ("linalg.reciprocal", np.reciprocal),
+        ("linalg.exp", np.exp),
+    ],
+)
+def test_forms_of_earlier_releases(op, function):
+    x, y = values((5, 5), "f32"), values((5, 5), "f32", seed=1)
+    ins = [x, y][: getattr(function, "nin", 2)]
+    group = "%x, %y : !x, !y" if len(ins) == 2 else "%x : !x"
+    run(kernel(f"{op} ins({group}) outs(%x : !x)", False, x=x, y=y), [x, y], {0: function(*ins)})
+
+
+def test_memrefs_keep_their_sequential_meaning():
+    x, y = values((70, 70), "f32"), values((70, 70), "f32", seed=1)
+    body = """%t = memref.alloc() : !x
+        linalg.transpose ins(%x : !x) outs(%t : !x) permutation = [1, 0]
+        memref.copy %y, %x : !y to !x
+        linalg.add ins(%t, %x : !x, !x) outs(%y : !y)
+        %same = memref.cast %x : !x to memref<?x70xf32>
+        linalg.mul ins(%x, %y : !x, !y) outs(%same : memref<?x70xf32>)"""
+    run(kernel(body, False, x=x, y=y), [x, y], {0: y * (x.T + y), 1: x.T + y})
+
+
+def test_a_mean_that_keeps_its_axis_and_divides_by_a_run_time_extent():
+    x, y = values((3, 11), "f32"), values((3, 1), "f32")
+    body = """%c1 = arith.constant 1 : index
+        %n = memref.dim %x, %c1 : !x
+        linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>,
+                                         affine_map<(i, j) -> (i, 0)>],
+                        iterator_types = ["parallel", "reduction"]} ins(%x : !x) outs(%y : !y) {
+        ^bb0(%in: f32, %sum: f32):
+          %whole = arith.index_cast %n : index to i32
+          %count = arith.sitofp %whole : i32 to f32
+          %part = arith.divf %in, %count : f32
+          %next = arith.addf %sum, %part : f32
+          linalg.yield %next : f32
+        }"""
+    run(kernel(body, x=x, y=y), [x, y], {1: y + x.mean(1, keepdims=True)})
+
+
+def test_stock_xdsl_ops_in_a_hosts_context():
+    context = Context()
+    for dialect in (
+        builtin.Builtin,
+        func.Func,
+        arith.Arith,
+        math.Math,
+        tensor.Tensor,
+        linalg.Linalg,
+    ):
+        context.load_dialect(dialect)
+    text = """!m = tensor<4x4xf32>
+        !v = tensor<4xf32>
+        func.func @f(%x: !m, %v: !v, %s: f32) -> !v {
+          %e = tensor.empty() : !m
+          %f = linalg.fill ins(%s : f32) outs(%e : !m) -> !m
+          %b = linalg.broadcast ins(%v : !v) outs(%e : !m) dimensions = [1]
+          %t = linalg.transpose ins(%x : !m) outs(%e : !m) permutation = [1, 0]
+          %p = linalg.matmul ins(%t, %x : !m, !m) outs(%f : !m) -> !m
+          %d = linalg.sub ins(%p, %b : !m, !m) outs(%e : !m) -> !m
+          %r = linalg.reduce ins(%d : !m) outs(%v : !v) dimensions = [1] (%a: f32, %c: f32) {
+            %n = arith.addf %a, %c : f32
+            linalg.yield %n : f32
+          }
+          func.return %r : !v
+        }"""
+    module = Parser(context, text).parse_module()
+    ScheduleLinalg().apply(context, module)
+    x, v = values((4, 4), "f32"), values((4,), "f32")
+    run(to_text(module), [x, v, 0.5, v], {3: v + (x.T @ x + 0.5 - v[:, None]).sum(1)})
