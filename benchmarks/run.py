@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-TABLES = ("kernel_time", "model_error", "redundant_sync", "compile_time")
+TABLES = ("kernel_time", "linalg_time", "model_error", "redundant_sync", "compile_time")
 
 
 def main() -> int:
