@@ -23,6 +23,7 @@ from tileopt.dialects.ascendc import AscendC
 from tileopt.dialects.diagnostics import CompileError, Location, TileError, file_location
 from tileopt.dialects.limits import MAX_NESTING, LimitedParser
 from tileopt.dialects.locations import LocationParser
+from tileopt.dialects.memref_forms import MEMREF_FORMS
 from tileopt.dialects.printer import Printer
 from tileopt.dialects.pto.files import refusal
 from tileopt.dialects.quoting import UnquotingParser
@@ -135,6 +136,8 @@ class _LocatingParser(LimitedParser, LocationParser, UnquotingParser):
         return value
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
+        if name in MEMREF_FORMS and self._current_token.kind is not MLIRTokenKind.L_PAREN:
+            return MEMREF_FORMS[name]
         try:
             return super()._get_op_by_name(name)
         except ParseError:

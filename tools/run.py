@@ -101,7 +101,7 @@ def _main(options: argparse.Namespace) -> int:
                 raise UsageError(f"the output would overwrite the input {name}")
     with source.quoted():
         module = program.load(source, options.soc, options.cores, options.disable)
-        kernel = program.select(module, source, options.kernel)
+        program.schedule(kernel := program.select(module, source, options.kernel))
         try:
             require_count(kernel, len(words))
         except SimulationError as error:

@@ -14,10 +14,11 @@ from xdsl.dialects import func
 from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.diagnostics import SimulationError
-from tileopt.dialects.kernel import SPLIT, chip_of, cores_of, unit_of, workspaces_of
+from tileopt.dialects.kernel import SPLIT, chip_of, cores_of, unit_of
 from tileopt.dialects.pto.types import PointerType
 from tileopt.dialects.tile.spec import compatible
 from tileopt.dialects.types import buffer_of, dense_strides, is_buffer
+from tileopt.dialects.workspace import shape_of
 from tileopt.pto_isa.costs import LINE, Costs, costs_of
 from tileopt.pto_isa.crossing import BLOCK_CORES
 from tileopt.pto_isa.machine import Unit, round_up
@@ -83,15 +84,19 @@ def _shape(argument: SSAValue, given: Any) -> tuple[int, ...]:
 def bind(kernel: func.FuncOp, given: Sequence[Any]) -> tuple[list[Any], int]:
     """The value of each argument, and the bytes of GM that they take."""
     require_count(kernel, len(given))
-    given = [*given, *((cores_of(kernel), *buffer_of(w).shape[1:]) for w in workspaces_of(kernel))]
     values: list[Any] = []
     top = 0
-    for position, (argument, value) in enumerate(zip(kernel.body.block.args, given, strict=True)):
+    shapes: dict[SSAValue, tuple[int, ...]] = {}
+    for position, argument in enumerate(kernel.body.block.args):
         try:
             if not is_buffer(argument):
-                values.append(scalar_argument(argument, value))
+                values.append(scalar_argument(argument, given[position]))
                 continue
-            shape = _shape(argument, value)
+            shape = shapes[argument] = (
+                _shape(argument, given[position])
+                if position < len(given)
+                else shape_of(kernel, argument, cores_of(kernel), lambda v, axis: shapes[v][axis])
+            )
             values.append(Place(top, shape, dense_strides(shape)))
             top += round_up(buffer_of(argument).dtype.bytes(prod(shape)), LINE)
             if top > MAX_GM_BYTES:

@@ -52,9 +52,9 @@ def test_memrefs_keep_their_sequential_meaning():
     x, y = values((70, 70), "f32"), values((70, 70), "f32", seed=1)
     body = """%t = memref.alloc() : !x
         linalg.transpose ins(%x : !x) outs(%t : !x) permutation = [1, 0]
-        linalg.copy ins(%y : !y) outs(%x : !x)
+        memref.copy %y, %x : !y to !x
         linalg.add ins(%t, %x : !x, !x) outs(%y : !y)
-        %same = "memref.cast"(%x) : (!x) -> memref<?x70xf32>
+        %same = memref.cast %x : !x to memref<?x70xf32>
         linalg.mul ins(%x, %y : !x, !y) outs(%same : memref<?x70xf32>)"""
     run(kernel(body, False, x=x, y=y), [x, y], {0: y * (x.T + y), 1: x.T + y})
 

@@ -104,6 +104,8 @@ def test_a_workspace_follows_the_arguments(tmp_path):
     assert f"int64_t {facts['workspace_symbol']}(" in compiled.cpp
     size = facts["workspace_expression"].replace("/", "//")
     assert eval(size, {"int64_t": int, "a_rows": 100, "a_cols": 3}) == 2 * 1024
+    times = [compiled.time((rows, 64), (64, 64), (rows, 64)).time_us for rows in (8, 4000)]
+    assert times[1] > 2 * times[0]
     arguments = [values((20, 3)), values((3, 3)), values((20, 3))]
     assert_same_calls([(THREE_PRODUCTS, arguments)], "c-api", tmp_path)
 
