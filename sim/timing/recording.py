@@ -102,6 +102,7 @@ class Recording:
         """How many instructions were not kept, apart from the scalar unit's."""
         self.cut_us = inf
         """Until when nothing is missing."""
+        self._most_lifetimes = 2 * room
         self._current: dict[tuple[SSAValue, int], Lifetime] = {}
         self._queued: defaultdict[Operation, deque[list[Lifetime]]] = defaultdict(deque)
 
@@ -151,3 +152,6 @@ class Recording:
                 self.lifetimes.append(life)
             life.users[op] = None
             life.start_us, life.end_us = min(life.start_us, start), max(life.end_us, end)
+        if len(self.lifetimes) > self._most_lifetimes:
+            # One interval of the scalar unit can hold any number of them.
+            self._room = 0
