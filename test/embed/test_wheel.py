@@ -38,7 +38,7 @@ def test_wheel(tmp_path):
         for package, folder in FOLDERS.items()
         for path in (ROOT / folder).rglob("*.py")
     }
-    assert shipped == {*modules, "tileopt/py.typed"}
+    assert shipped == {*modules, "tileopt/py.typed", "tileopt/sim/timing/page.html"}
 
     flags = ["--quiet", "--no-deps", "--no-index", "--no-compile", "--disable-pip-version-check"]
     pip = [sys.executable, "-m", "pip", "install", *flags, "--target", site, wheel]
