@@ -69,7 +69,8 @@ def test_linalg_and_its_schedule(path):
     module = load(printed(parse(to_text(load(path.read_text()), generic=True))))
     pass_named("schedule-linalg")().apply(make_context(), module)
     text = printed(parse(to_text(module, generic=True)))
-    assert "tile.copy" in text and "linalg." not in to_text(load(text))
+    dialects = {op.name.partition(".")[0] for op in load(text).walk()}
+    assert "tile" in dialects and dialects.isdisjoint({"linalg", "tensor"})
 
 
 @pytest.mark.parametrize("generic", [False, True])
