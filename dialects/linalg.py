@@ -210,6 +210,13 @@ def _payload(parser: Parser) -> tuple[str, dict[str, Attribute]] | None:
     return found
 
 
+def _argument(parser: Parser) -> Parser.Argument:
+    """An argument of a long `map` or `reduce`, which has a location in upstream's debug output."""
+    found = parser.parse_argument()
+    parser.parse_optional_location()
+    return found
+
+
 def _affine(name: str) -> ArrayAttr[AffineMapAttr]:
     maps = contraction_maps(name)
     loops = 1 + max(loop for axes in maps for loop in axes)
@@ -249,7 +256,7 @@ class StructuredOp(Operation):
             regions = [body.yielding(body.op(payload[0], operands, **payload[1]))]
         elif name in ("map", "reduce"):
             listed = parser.parse_comma_separated_list(
-                parser.Delimiter.PAREN, parser.parse_argument
+                parser.Delimiter.PAREN, lambda: _argument(parser)
             )
             regions = [parser.parse_region(listed)]
         else:
