@@ -16,8 +16,6 @@ from tileopt import program
 from tileopt.dialects.diagnostics import CompileError, TileError
 from tileopt.dialects.kernel import kernels
 from tileopt.dialects.limits import MAX_NESTING
-from tileopt.dialects.pto.files import adopt
-from tileopt.dialects.structured import adopt_linalg
 from tileopt.dialects.verify import verify
 from tileopt.passes.checkpoint import undone_on_error
 from tileopt.passes.pipelines import pass_named
@@ -35,15 +33,13 @@ def require_shallow(module: ModuleOp) -> None:
 def admit(module: ModuleOp) -> None:
     """Do for a host's module what loading does for a file."""
     try:
-        adopt(module)
-        adopt_linalg(module)
+        program.admit(module)
     except TileError:
         raise
     except Exception:
         # Adopting comes first, and takes each op to be well formed. This finds the one that is not.
         verify(module)
         raise
-    verify(module)
 
 
 def admitted_copy(module: ModuleOp) -> ModuleOp:

@@ -16,16 +16,14 @@ from tileopt.dialects.diagnostics import CompileError, Location, TileError, list
 from tileopt.dialects.kernel import (
     CORES,
     DISABLED,
-    LEGAL,
     MAX_CORES,
-    SOC,
     SYNCHRONIZED,
     TARGETS,
-    chip_of,
     disabled_by,
     kernels,
     optimization_named,
     set_integer,
+    set_soc,
     target_of,
     walk,
 )
@@ -35,7 +33,6 @@ from tileopt.dialects.structured import adopt_linalg
 from tileopt.dialects.subviews import infer_layouts
 from tileopt.dialects.text import decode, make_context, parse
 from tileopt.dialects.verify import verify
-from tileopt.pto_isa.chips import chip_named
 
 if TYPE_CHECKING:
     from tileopt.sim.run import Simulator
@@ -80,18 +77,17 @@ def load(
     first_line, text = part or (1, source.text)
     module = parse(make_context(allow_unregistered), text, source.name, first_line)
     if soc is not None:
-        chip, compiled = (
-            chip_named(soc),
-            [k for k in kernels(module) if target_of(k) or LEGAL in k.attributes],
-        )
-        if compiled and chip_of(module) is not chip:
-            message = f"the kernel was lowered for {chip_of(module).name}, not for {chip.name}"
-            raise CompileError(compiled[0], message)
-        module.attributes[SOC] = StringAttr(chip.name)
+        set_soc(module, StringAttr(soc))
     if disable:
         names = dict.fromkeys([*disabled_by(module), *map(optimization_named, disable)])
         module.attributes[DISABLED] = ArrayAttr(map(StringAttr, names))
-    adopt(module, source.name)
+    admit(module, source.name, cores)
+    return module
+
+
+def admit(module: ModuleOp, file: str = "", cores: int | None = None) -> None:
+    """Mark the kernels of a module that nothing here has seen yet, and verify it."""
+    adopt(module, file)
     adopt_linalg(module)
     if cores is not None:
         if not 1 <= cores <= MAX_CORES:
@@ -101,7 +97,6 @@ def load(
     verify(module)
     for kernel in kernels(module):
         infer_layouts(walk(kernel))
-    return module
 
 
 def lower(module: ModuleOp, target: str | None) -> None:
