@@ -58,7 +58,9 @@ def test_console(text, checkout):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        text = ((page.parent / path) if path else page).read_text()
+        target = (page.parent / path) if path else page
+        assert target.exists()
+        text = target.read_text() if anchor else ""
         headings = [
             re.sub(r"[^\w -]", "", h).replace(" ", "-")
             for h in re.findall(r"(?m)^#+ (.*)", text.lower())
