@@ -53,7 +53,7 @@ def _workspace_sizes(printer: FunctionPrinter) -> list[int | Code]:
     for workspace in workspaces_of(kernel):
         dtype, blocks = buffer_of(workspace).dtype, cores_of(kernel)
         if is_fixed(kernel, workspace):
-            size = dtype.bytes(prod(shape_of(kernel, workspace, blocks, lambda *_: 0)))
+            size = dtype.bytes(prod(shape_of(kernel, workspace, blocks, lambda _tensor, _axis: 0)))
             sizes.append(round_up(size, _WORKSPACE_ALIGNMENT))
             continue
         code = Code(f"int64_t({max(1, dtype.size)})")

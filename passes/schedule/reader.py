@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 
 from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import (
+    AnyFloat,
     ArrayAttr,
     DenseIntOrFPElementsAttr,
     DictionaryAttr,
+    FloatAttr,
     MemRefType,
     ShapedType,
     TensorType,
+    f64,
     i1,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -26,10 +29,17 @@ from tileopt.dialects.linalg import LINALG
 from tileopt.dialects.types import buffer_of, buffer_of_type, constant_of, is_buffer
 from tileopt.passes.algorithms.expr import Expr, Index, equal, leaf
 from tileopt.passes.analysis.symbols import extent
-from tileopt.passes.builder import erase
+from tileopt.passes.builder import erase, replace_op
 from tileopt.passes.legalize.tiles import TileBuilder
 from tileopt.passes.schedule.graph import Load, Node, Splat, Store
-from tileopt.passes.schedule.structured import Nest, element_of, output_count, scalar, softmax
+from tileopt.passes.schedule.structured import (
+    Nest,
+    element_of,
+    output_count,
+    reshape,
+    scalar,
+    softmax,
+)
 
 _STRUCTURED = {op.name for op in LINALG.operations} - {"linalg.yield", "linalg.index"}
 
@@ -42,6 +52,8 @@ def read(b: TileBuilder) -> list[Store]:
     *ops, end = kernel.body.block.ops
     for op in ops:
         _hoist_scalars(op)
+    for op in list(kernel.body.block.ops):
+        _fold_double(op)
     frozen = [argument for argument in kernel.args if isinstance(argument.type, TensorType)]
     outputs = _take_memrefs(kernel, end)
     frozen = [kernel.args[argument.index] for argument in frozen]
@@ -85,6 +97,14 @@ def _hoist_scalars(op: Operation) -> None:
             op.parent.insert_op_before(body.detach_op(inner), op)
 
 
+def _fold_double(op: Operation) -> None:
+    """Front ends write a literal as an f64 that is then narrowed, and the machine has no f64."""
+    if isinstance(op, arith.TruncFOp) and op.input.type == f64:
+        number, type = constant_of(op.input), op.result.type
+        if number is not None and isa(type, AnyFloat):
+            replace_op(op, arith.ConstantOp(FloatAttr(float(number), type)))
+
+
 def _memref(where: Operation, type: Attribute) -> Attribute:
     if isa(type, TensorType):
         type = MemRefType(type.get_element_type(), type.get_shape())
@@ -104,7 +124,7 @@ def _take_memrefs(kernel: func.FuncOp, end: Operation) -> Sequence[SSAValue]:
             Rewriter.replace_value_with_new_type(argument, type)
     given = len(block.args)
     for value in end.operands:
-        if not isinstance(value.type, TensorType):
+        if not isa(value.type, TensorType):
             raise CompileError(end, f"a kernel returns only tensors, found {value.type}")
         block.insert_arg(_memref(end, value.type), len(block.args)).name_hint = "result"
     if kernel.arg_attrs is not None:
@@ -196,6 +216,8 @@ class _Reader:
                 self.dims[op] = shape[int(axis or 0)]
             case "tensor.cast" | "memref.cast" if isa(op.results[0].type, TensorType | MemRefType):
                 self._cast(op, op.operands[0], op.results[0])
+            case "tensor.expand_shape" | "tensor.collapse_shape":
+                self.values[op.results[0]] = reshape(op, self._node(op, op.operands[0]))
             case "memref.copy":
                 self._write(op, op.operands[1], self._node(op, op.operands[0]))
             case "memref.dealloc":
@@ -257,5 +279,6 @@ def _splat(op: Operation) -> int | float:
     data, size = attr.data.data, attr.get_element_type().compile_time_size
     if data != data[:size] * (len(data) // size):
         raise CompileError(op, "a constant tensor must be a splat; pass any other as an argument")
-    number = next(iter(attr.iter_values()), 0)
+    if isinstance(number := next(iter(attr.iter_values()), 0), tuple):
+        raise CompileError(op, "complex numbers are not supported")
     return int(number) & 1 if attr.get_element_type() == i1 else number

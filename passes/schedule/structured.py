@@ -7,7 +7,15 @@ from math import inf
 from typing import Literal, cast
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, DenseArrayBase, IntegerAttr, i1
+from xdsl.dialects.builtin import (
+    AffineMapAttr,
+    ArrayAttr,
+    DenseArrayBase,
+    IntegerAttr,
+    IntegerType,
+    ShapedType,
+    i1,
+)
 from xdsl.ir import Attribute, Block, Data, Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr
 from xdsl.utils.hints import isa
@@ -55,7 +63,7 @@ def view(op: Operation, node: Node, axes: Axes, shape: tuple[Index, ...]) -> Nod
 
 
 def output_count(op: Operation) -> int:
-    if isa(sizes := op.properties.get("operandSegmentSizes"), DenseArrayBase):
+    if isa(sizes := op.properties.get("operandSegmentSizes"), DenseArrayBase[IntegerType]):
         return int(sizes.get_values()[-1])
     return len(op.operands) // 2 if op.name == "linalg.reduce" else 1
 
@@ -66,7 +74,7 @@ def _property(op: Operation, name: str) -> Attribute | None:
 
 def _listed_axes(op: Operation, name: str, rank: int) -> Loops:
     attr = _property(op, name)
-    axes = tuple(map(int, attr.get_values())) if isa(attr, DenseArrayBase) else (-1,)
+    axes = tuple(map(int, attr.get_values())) if isa(attr, DenseArrayBase[IntegerType]) else (-1,)
     if len(set(axes)) < len(axes) or not set(axes) <= set(range(rank)):
         raise CompileError(op, f"the {name} of {op.name} must be distinct axes below {rank}")
     return axes
@@ -252,6 +260,18 @@ class Nest:
 def scalar(op: Operation, value: SSAValue) -> Splat:
     number = constant_of(value)
     return Splat((), element_of(op, value.type), op, value if number is None else number)
+
+
+def reshape(op: Operation, x: Node) -> Node:
+    """An `expand_shape` or a `collapse_shape`, if it only adds or drops axes of extent 1."""
+    source, result = (cast(ShapedType, v.type).get_shape() for v in (op.operands[0], op.results[0]))
+    own = [axis for axis, extent in enumerate(source) if extent != 1]
+    if [source[axis] for axis in own] != [extent for extent in result if extent != 1]:
+        raise CompileError(
+            op, f"{op.name} is supported only where it adds or drops axes of extent 1"
+        )
+    axes = tuple(None if extent == 1 else own.pop(0) for extent in result)
+    return view(op, x, axes, tuple(1 if axis is None else x.shape[axis] for axis in axes))
 
 
 def softmax(op: Operation, x: Node) -> Node:

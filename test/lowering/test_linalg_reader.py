@@ -106,3 +106,23 @@ def test_stock_xdsl_ops_in_a_hosts_context():
     ScheduleLinalg().apply(context, module)
     x, v = values((4, 4), "f32"), values((4,), "f32")
     run(to_text(module), [x, v, 0.5, v], {3: v + (x.T @ x + 0.5 - v[:, None]).sum(1)})
+
+
+def test_unit_axes_and_f64_literals():
+    text = """!v = tensor<?xf32>
+        !m = tensor<?x1xf32>
+        func.func @f(%x: !m) -> tensor<1x?xf32> {
+          %c0 = arith.constant 0 : index
+          %n = tensor.dim %x, %c0 : !m
+          %tenth = arith.constant 0.1 : f64
+          %v = tensor.collapse_shape %x [[0, 1]] : !m into !v
+          %w = linalg.map ins(%v : !v) outs(%v : !v) (%in: f32) {
+            %narrow = arith.truncf %tenth : f64 to f32
+            %sum = arith.addf %in, %narrow : f32
+            linalg.yield %sum : f32
+          }
+          %y = tensor.expand_shape %w [[0, 1]] output_shape [1, %n] : !v into tensor<1x?xf32>
+          return %y : tensor<1x?xf32>
+        }"""
+    x = values((7, 1), "f32")
+    check(text, [x, 0 * x.T], {1: x.T + np.float32(0.1)}, targets=["c-api"])

@@ -145,3 +145,12 @@ func.func @f(%x: memref<4xf32>, %w: memref<?xf32> {tile.workspace = ["dim(0, 1)"
 func.func @f(%x: memref<4xf32>, %w: memref<?xf32> {tile.workspace = ["4 / blocks"]}) attributes {tile.kernel} {
   func.return
 }
+
+// -----
+
+func.func @f(%x: tensor<2x2xf32>) {
+  // expected-error @below {{only where it adds or drops axes of extent 1}}
+  %y = tensor.collapse_shape %x [[0, 1]] : tensor<2x2xf32> into tensor<4xf32>
+  %z = linalg.exp ins(%y : tensor<4xf32>) outs(%y : tensor<4xf32>) -> tensor<4xf32>
+  func.return
+}
