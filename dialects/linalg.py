@@ -262,7 +262,7 @@ class StructuredOp(Operation):
         else:
             regions = [_Body(parser, [*ins, *outs]).of_named(name, options)]
 
-        results = [out.type for out in outs if isinstance(out.type, TensorType)]
+        results = [out.type for out in outs if isa(out.type, TensorType)]
         if parser.parse_optional_punctuation("->"):
             results = parser.parse_optional_comma_separated_list(
                 parser.Delimiter.PAREN, parser.parse_type
