@@ -20,7 +20,6 @@ from tileopt.passes.algorithms.expr import (
     at_most,
     ceil_div,
     equal,
-    less,
     maximum,
     round_up,
 )
@@ -40,10 +39,6 @@ _MAX_GAP = 65535
 """Blocks between the bursts of a plain copy to or from L1."""
 
 
-def _is_cut(window: Clipped) -> Condition:
-    return less(sum(window.valid.shape), sum(window.whole.shape))
-
-
 def _owns(b: PtoLowering, dst: Matrix, axis: int) -> bool:
     """Whether a write to a window may also change the rest of the matrix along `axis`."""
     start, size = span = dst.span(axis)
@@ -61,26 +56,36 @@ def load_l1(b: PtoLowering, op: CopyOp) -> None:
     capacity = height, most(dst.cols, dst.c0)
     window = clip(b, op.src, gm_offsets(b, op), (dst.rows, dst.cols))
     for _ in b.when_filled((dst.rows, dst.cols)):
-        for _ in b.when(_is_cut(window)):
-            if is_tile:
+        # A whole tile has its own arm, so that it does not wait at the barrier after the zeros.
+        for whole in b.branch(window.is_whole):
+            if not whole and is_tile:
                 zero(b, dst.at(), height * capacity[1] // dst.c0)
-                continue
-            for row, col, rows, _ in _pieces(b, dst):
-                zero(b, dst.at(row, col), rows)
-        for part, gm in _parts(b, window, dst):
-            from_corner = all_of(is_tile, *(equal(skip, 0) for skip in window.skip[-2:]))
-            for near in b.branch(at_most(gm.strides[0], MAX_PITCH)):
-                for at_once in b.branch(near and from_corner):
-                    if at_once:
-                        tile = tile_at(b, dst.at(), capacity, (part.rows, part.cols), Fractal.NZ)
-                        b.emit("tload", [gm], tile)
-                    else:
-                        _load_pieces(b, part, gm, near)
+            elif not whole:
+                for row, col, rows, _ in _pieces(b, dst):
+                    zero(b, dst.at(row, col), rows)
+            skips = () if whole else window.skip[-2:]
+            from_corner = all_of(is_tile, *(equal(skip, 0) for skip in skips))
+            for part, gm in _parts(b, window, dst, whole):
+                _load_part(b, dst, capacity, part, gm, from_corner)
 
 
-def _parts(b: PtoLowering, window: Clipped, tile: Matrix) -> Iterator[tuple[Matrix, View]]:
+def _load_part(
+    b: PtoLowering, dst: Matrix, capacity: Shape, part: Matrix, gm: View, from_corner: Condition
+) -> None:
+    for near in b.branch(at_most(gm.strides[0], MAX_PITCH)):
+        for at_once in b.branch(near and from_corner):
+            if at_once:
+                tile = tile_at(b, dst.at(), capacity, (part.rows, part.cols), Fractal.NZ)
+                b.emit("tload", [gm], tile)
+            else:
+                _load_pieces(b, part, gm, near)
+
+
+def _parts(
+    b: PtoLowering, window: Clipped, tile: Matrix, whole: bool = False
+) -> Iterator[tuple[Matrix, View]]:
     """The part of a matrix that lies within GM, unless that is empty, and its rows in GM."""
-    for part, gm in within_gm(b, window, tile):
+    for part, gm in within_gm(b, window, tile, whole):
         for _ in b.when_filled((part.rows, part.cols)):
             yield part, replace(gm, strides=(maximum(gm.strides[0], 1), 1))
 
