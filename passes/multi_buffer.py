@@ -36,6 +36,8 @@ class _Candidate:
     """The outermost one around it, throughout which its slots are live."""
     slot: int
     """The bytes from one slot to the next."""
+    depth: int
+    """How many loops are around it."""
 
 
 @dataclass(frozen=True)
@@ -80,17 +82,18 @@ def _candidates(ops: Sequence[Operation]) -> list[_Candidate]:
         if is_flat and None not in own and len(own - {Pipe.S}) > 1:
             assert isinstance(alloc, memref.AllocOp)
             alignment = chip_of(alloc).memories[buffer.memory].alignment
-            found.append(_Candidate(alloc, loops[root], round_up(buffer.bytes, alignment)))
+            depth = sum(type(outer) is scf.ForOp for outer in ancestors(alloc))
+            found.append(_Candidate(alloc, loops[root], round_up(buffer.bytes, alignment), depth))
     return found
 
 
 def _choose(kernel: func.FuncOp, memory: Memory, found: Sequence[_Candidate]) -> list[_Candidate]:
-    """As many as fit. The smallest of each loop come first, since each costs its own size."""
+    """As many as fit. The innermost gain most and come first, and of those the smallest."""
     usable = memories_of(kernel)[memory].usable
     base = sum(size for _, size in reservations(kernel, memory))
     chosen: list[_Candidate] = []
     taken: dict[Operation, int] = {}
-    for candidate in sorted(found, key=lambda c: c.slot):
+    for candidate in sorted(found, key=lambda c: (-c.depth, c.slot)):
         taken[candidate.loop] = taken.get(candidate.loop, base) + 2 * candidate.slot
         chosen += [candidate] * (taken[candidate.loop] <= usable)
     while chosen:
@@ -104,8 +107,8 @@ def _choose(kernel: func.FuncOp, memory: Memory, found: Sequence[_Candidate]) ->
         spare = [c for c in chosen if c.alloc in crowded] or list(chosen)
         excess = max(excess, 1)
         while spare and excess > 0:
-            chosen.remove(largest := spare.pop())
-            excess -= 2 * largest.slot
+            chosen.remove(last := spare.pop())
+            excess -= 2 * last.slot
     return chosen
 
 
