@@ -16,7 +16,7 @@ class Statement(NamedTuple):
 def lags(body: Sequence[Statement], carried: Collection[Hashable], most: int) -> list[int]:
     """By how many iterations each statement can run late, so that neither side waits for the other.
 
-    Work runs one iteration later for each round trip that it depends on. The result is the same if
+    Work runs one iteration later for each hand-over that it depends on. The result is the same if
     every buffer but the `carried` ones gets a version for each lag from its first use to its last.
     """
     edges = _dependences(body)
@@ -38,7 +38,8 @@ def lags(body: Sequence[Statement], carried: Collection[Hashable], most: int) ->
         for earlier in edges[index]:
             depth = depths[index] - (body[earlier].side != statement.side)
             latest[earlier] = min(depth, latest.get(earlier, depth))
-    return [min(depth // 2, most) for depth in depths]
+    # Work that only flows one way overlaps as it is.
+    return [min(depth, most) if max(depths) > 1 else 0 for depth in depths]
 
 
 def _dependences(body: Sequence[Statement]) -> list[set[int]]:

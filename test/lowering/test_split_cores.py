@@ -90,11 +90,20 @@ def two_products(trips, rows=16, dim=1, recurrent=False):
 
 @pytest.mark.parametrize(
     ("trips", "disable"),
-    [(0, ()), (1, ()), (2, ()), (20, ()), (3, ["pipeline"]), (3, ["share-rows"]), (0, ["all"])],
+    [
+        (0, ()),
+        (1, ()),
+        (2, ()),
+        (3, ()),
+        (20, ()),
+        (3, ["pipeline"]),
+        (3, ["share-rows"]),
+        (0, ["all"]),
+    ],
 )
 def test_any_trip_count_with_any_optimizations(trips, disable):
     text = two_products(trips).check_split(disable)
-    assert ("memref<2x8x1xf32" in text) == (not disable)
+    assert ("memref<3x8x1xf32" in text) == (not disable)
     assert ("memref<8x16xf32" in text) == (disable in ((), ["pipeline"]))
 
 

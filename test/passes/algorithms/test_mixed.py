@@ -84,8 +84,12 @@ ATTENTION = [
 ]
 
 
-def test_work_after_a_round_trip_lags_with_what_only_it_needs():
-    assert lags(ATTENTION, {"k", "v", "max", "out"}, 3) == [0, 0, 1, 1, 1]
+def test_work_after_each_hand_over_lags_with_what_only_it_needs():
+    assert lags(ATTENTION, {"k", "v", "max", "out"}, 3) == [0, 1, 2, 2, 3]
+
+
+def test_work_that_flows_one_way_does_not_lag():
+    assert lags(ATTENTION[:2], {"k", "max"}, 3) == [0, 0]
 
 
 def test_a_recurrence_across_the_sides_does_not_lag():
@@ -95,7 +99,7 @@ def test_a_recurrence_across_the_sides_does_not_lag():
 
 def test_lag_is_capped():
     body = [step(n % 2, f"x{n}", f"x{n + 1}") for n in range(8)]
-    assert lags(body, {"x0"}, 2) == [0, 0, 1, 1, 2, 2, 2, 2]
+    assert lags(body, {"x0"}, 2) == [0, 1, 2, 2, 2, 2, 2, 2]
 
 
 def test_tied_axes_split_together_or_not_at_all():
