@@ -3,20 +3,20 @@
 // sum. It is one sequential program, which the compiler divides between the cube and vector cores.
 !matrix = memref<?x128xf16>
 !queries = memref<128x128xf16, #tile.space<l1>>
-!keys = memref<128x128xf16, #tile.space<l1>>
-!weights = memref<128x128xf16, #tile.space<l1>>
-!scores_sum = memref<128x128xf32, #tile.space<l0c>>
+!keys = memref<96x128xf16, #tile.space<l1>>
+!weights = memref<128x96xf16, #tile.space<l1>>
+!scores_sum = memref<128x96xf32, #tile.space<l0c>>
 !values_sum = memref<128x128xf32, #tile.space<l0c>>
-!scores = memref<128x128xf32, #tile.space<ub>>
+!scores = memref<128x96xf32, #tile.space<ub>>
 !values = memref<128x128xf32, #tile.space<ub>>
 !column = memref<128x1xf32, #tile.space<ub>>
-!line = memref<1x128xf32, #tile.space<ub>>
+!line = memref<1x96xf32, #tile.space<ub>>
 
 func.func @attention(%q: !matrix, %k: !matrix, %v: !matrix, %out: !matrix, %scale: f32)
     attributes {tile.kernel} {
   %c0 = arith.constant 0 : index
   %height = arith.constant 128 : index
-  %width = arith.constant 128 : index
+  %width = arith.constant 96 : index
   %afresh = arith.constant true
   %zero = arith.constant 0.0 : f32
   %lowest = arith.constant -1.0e30 : f32
@@ -60,9 +60,9 @@ func.func @attention(%q: !matrix, %k: !matrix, %v: !matrix, %out: !matrix, %scal
       %is_ragged = arith.cmpi slt, %left, %width : index
       scf.if %is_ragged {
         %real = memref.subview %mask[0, 0] [1, %left] [1, 1]
-            : !line to memref<1x?xf32, strided<[128, 1]>, #tile.space<ub>>
+            : !line to memref<1x?xf32, strided<[96, 1]>, #tile.space<ub>>
         tile.fill ins(%lowest : f32) outs(%mask : !line)
-        tile.fill ins(%zero : f32) outs(%real : memref<1x?xf32, strided<[128, 1]>, #tile.space<ub>>)
+        tile.fill ins(%zero : f32) outs(%real : memref<1x?xf32, strided<[96, 1]>, #tile.space<ub>>)
         tile.broadcast ins(%mask : !line) outs(%spread : !scores)
         tile.add ins(%score, %spread : !scores, !scores) outs(%score : !scores)
       }
@@ -83,9 +83,9 @@ func.func @attention(%q: !matrix, %k: !matrix, %v: !matrix, %out: !matrix, %scal
 
       tile.copy %v[%at, %c0] to %value : !matrix, !keys
       tile.mma ins(%weight, %value : !weights, !keys) outs(%wv : !values_sum) init %afresh
-      tile.copy %wv to %update : !values_sum, !values
       tile.broadcast ins(%fade : !column) outs(%factor : !values)
       tile.mul ins(%total, %factor : !values, !values) outs(%total : !values)
+      tile.copy %wv to %update : !values_sum, !values
       tile.add ins(%total, %update : !values, !values) outs(%total : !values)
     }
     tile.broadcast ins(%mass : !column) outs(%factor : !values)
