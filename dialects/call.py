@@ -212,10 +212,11 @@ class CallOp(Operation, HasEffects, Orders, Crosses, metaclass=OpFamily):
         return self._touched[1]
 
     def _accesses(self, values: dict[str, Any], bound: UpperBound) -> Iterator[Access]:
-        form = self.form
+        form, varying = self.form, set[str]()
         for name, parameter in form.settings.items():
             if not is_value(value := values[name]):
                 continue
+            varying.add(name)
             if not isinstance(parameter, Field):
                 values[name] = True
             elif parameter.shrinks:
@@ -231,7 +232,12 @@ class CallOp(Operation, HasEffects, Orders, Crosses, metaclass=OpFamily):
             if tensor.scalar_head:
                 yield Access(ref.buffer, Mode.WRITE, Pipe.S, ref.offset, BLOCK)
             ordered = self_ordered and tensor is form.tensors[0]
-            yield Access(ref.buffer, tensor.mode, form.pipe, ref.offset, size, False, ordered)
+            access = Access(ref.buffer, tensor.mode, form.pipe, ref.offset, size, False, ordered)
+            if (runs := tensor.runs) and tensor.extent and runs.stride not in varying:
+                length = tensor.extent(Arguments(vars(largest) | {runs.count: 1}))
+                period = runs.unit * (values[runs.stride] + runs.beyond)
+                access = access._replace(runs=(length, period))
+            yield access
 
     def in_place_pairs(self) -> Iterator[tuple[SSAValue, SSAValue]]:
         if not self.form.in_place:

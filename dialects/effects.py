@@ -43,6 +43,8 @@ class Access(NamedTuple):
     """Pipes whose earlier work the op's own flags complete before this access."""
     after: frozenset[Pipe] = frozenset()
     """Pipes whose later work the op's own flags hold back until this access is complete."""
+    runs: tuple[int, int] | None = None
+    """A length and a period in bytes, if it touches only that much at the start of each period."""
 
 
 class HasEffects:

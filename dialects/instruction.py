@@ -53,6 +53,17 @@ class Ref:
 
 
 @dataclass(frozen=True)
+class Runs:
+    """Says that a tensor is touched in like runs, `unit * (stride + beyond)` bytes apart."""
+
+    count: str
+    stride: str
+    """Both name fields."""
+    unit: int
+    beyond: int = 0
+
+
+@dataclass(frozen=True)
 class Tensor:
     """A tensor parameter."""
 
@@ -69,6 +80,7 @@ class Tensor:
     leaves the buffer can be refused."""
     scalar_head: bool = False
     """The scalar pipe writes the first block, before the call's own pipe continues."""
+    runs: Runs | None = None
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from tileopt.dialects.instruction import (
     Field,
     Flag,
     Form,
+    Runs,
     Scalar,
     Tensor,
     instruction,
@@ -96,8 +97,9 @@ def load_tensors(
         steps = strided(getattr(a, repeat), a.src_stride, getattr(a, start) + 1)
         return FRACTAL * fractals(a) * steps
 
+    runs = Runs(repeat, "dst_gap", FRACTAL, beyond=1)
     return (
-        Tensor("dst", memory, Mode.WRITE, written, alignment=FRACTAL),
+        Tensor("dst", memory, Mode.WRITE, written, alignment=FRACTAL, runs=runs),
         Tensor("src", Memory.L1, Mode.READ, read),
     )
 

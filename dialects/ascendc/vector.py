@@ -13,6 +13,7 @@ from tileopt.dialects.instruction import (
     Field,
     Form,
     Instruction,
+    Runs,
     Scalar,
     Tensor,
     TypeVariable,
@@ -78,7 +79,8 @@ def lanewise(
         tail = f"AscendC::{'Binary' if len(sources) == 2 else 'Unary'}RepeatParams({tail})"
     by_count = [Tensor(n, Memory.UB, mode, counted(t), t) for n, mode, t in operands]
     by_repeat = [
-        replace(t, extent=repeated(n, d)) for t, (n, _, d) in zip(by_count, operands, strict=True)
+        replace(t, extent=repeated(n, d), runs=Runs("repeat", f"{n}_rep", BLOCK))
+        for t, (n, _, d) in zip(by_count, operands, strict=True)
     ]
     return instruction(
         summary,

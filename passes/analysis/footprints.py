@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import inf
+from typing import NamedTuple
 
 from xdsl.dialects import memref, scf
 from xdsl.ir import Block, Operation, SSAValue
@@ -21,8 +22,16 @@ from tileopt.passes.algorithms.ordering import Step
 from tileopt.passes.analysis.symbols import Symbols
 from tileopt.pto_isa.machine import BLOCK, Memory, round_up
 
-_Box = Sequence[tuple[Index, float]]
-"""A start and a length for each axis."""
+
+class _Span(NamedTuple):
+    start: Index
+    length: float
+    runs: tuple[int, int] | None = None
+    """As in `Access`."""
+
+
+_Box = Sequence[_Span]
+"""One for each axis."""
 
 
 @dataclass(frozen=True)
@@ -86,15 +95,15 @@ class Footprints:
         box: _Box = ()
         if isinstance(window := access.buffer.owner, WindowOp):
             lengths = (inf if n < 0 else n for n in window.extents.get_values())
-            box = list(zip(map(self._symbols.of, window.origin), lengths, strict=True))
+            box = list(map(_Span, map(self._symbols.of, window.origin), lengths))
             if box:
-                start, end = lowest(box[0][0]), highest(box[0][0]) + box[0][1]
+                start, end = lowest(box[0].start), highest(box[0].start) + box[0].length
         elif buffer.memory is not Memory.GM and origin.start is not None:
             # Whole blocks, since that is how memory is read and written.
             first = origin.start + self._symbols.of(access.offset) * buffer.dtype.bits // 8
             size = inf if access.size is None else round_up(access.size, BLOCK)
             if divides(BLOCK, first):
-                box = [(first, size)]
+                box = [_Span(first, size, access.runs)]
                 start, end = max(start, lowest(first)), min(end, highest(first) + size)
             elif isinstance(first, int):
                 start, end = first - first % BLOCK, min(end, round_up(first, BLOCK) + size)
@@ -105,18 +114,33 @@ class Footprints:
         return [Touch(access.pipe, origin.storage, start + n, end + n, *rest) for n in shifts]
 
     def _disjoint(self, loop: scf.ForOp, boxes: Sequence[tuple[SSAValue, _Box]]) -> set[Hashable]:
-        """The buffers whose accesses all move along one axis faster than they are long."""
+        """The buffers whose accesses all move along one axis, and never onto one another."""
         by_root: dict[SSAValue, list[_Box]] = {}
         for root, box in boxes:
             by_root.setdefault(root, []).append(box)
-        step = lowest(self._symbols.of(loop.step))
+        first, stop, step = map(self._symbols.of, (loop.lb, loop.ub, loop.step))
+        reach = highest(stop - first) - 1
+        if isinstance(step, int) and step > 0 and reach < inf:
+            reach -= reach % step
         return {
             root
             for root, own in by_root.items()
             for axis in zip(*own, strict=False)
-            if all(start == axis[0][0] for start, _ in axis)
-            if _pace(axis[0][0], loop) * max(step, 1) >= max(length for _, length in axis)
+            if all(span.start == axis[0].start for span in axis)
+            if (pace := _pace(axis[0].start, loop))
+            if _keep_apart(axis, pace * max(lowest(step), 1), pace * reach)
         }
+
+
+def _keep_apart(spans: Sequence[_Span], least: float, most: float) -> bool:
+    """Whether spans with one start miss themselves moved by anything from `least` to `most`."""
+    if least >= max(span.length for span in spans):
+        return True
+    runs = [span.runs for span in spans if span.runs]
+    if len(runs) < len(spans) or len({period for _, period in runs}) > 1:
+        return False
+    length, period = max(runs)
+    return length <= least and most + length <= period
 
 
 def _pace(start: Index, loop: scf.ForOp) -> int:

@@ -25,7 +25,7 @@ from tileopt.passes.ascendc.view import View
 from tileopt.passes.legalize.layouts import needs_transposing_load
 from tileopt.pto_isa.dtypes import F16, F32, I16, U16
 from tileopt.pto_isa.fractals import Fractal, square
-from tileopt.pto_isa.machine import FRACTAL, Memory
+from tileopt.pto_isa.machine import FRACTAL, MAX_REPEAT, Memory
 
 
 def load_l0(b: Lowering, op: CopyOp) -> None:
@@ -80,8 +80,12 @@ def _grid(
         if all(steps[outer] == counts[inner] * steps[inner] for steps in (src, dst)):
             yield 0, 0, counts[0] * counts[1], src[inner], dst[inner]
             return
-    # Runs that are contiguous in L0 do not interleave, so no barrier comes between them.
+    # Runs that are contiguous in L0 never need a barrier between them.
     outer, inner = sorted((0, 1), key=lambda axis: (highest(counts[axis]) > 1, -highest(dst[axis])))
+    # Nor do those that interleave at a constant pitch, and fewer calls leave room in MTE1's queue.
+    is_static = all(isinstance(n, int) for n in (*counts, *dst))
+    if is_static and highest(counts[inner]) < highest(counts[outer]) <= MAX_REPEAT:
+        outer, inner = inner, outer
     for at in b.loop(counts[outer], name="strip" if outer else "band"):
         yield at * src[outer], at * dst[outer], counts[inner], src[inner], dst[inner]
 
