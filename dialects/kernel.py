@@ -44,6 +44,7 @@ OPTIMIZATIONS = (
     "multi-buffer",
     "fold-broadcasts",
     "skip-padding",
+    "aligned-copies",
     "reduce-by-blocks",
     "spread-buffers",
     "share-rows",

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tileopt.dialects.call import Setting
+from tileopt.dialects.kernel import is_enabled
 from tileopt.dialects.tile import CopyOp
 from tileopt.passes.algorithms.expr import (
     Condition,
@@ -13,6 +14,7 @@ from tileopt.passes.algorithms.expr import (
     Index,
     all_of,
     assume,
+    at_most,
     ceil_div,
     divides,
     equal,
@@ -29,6 +31,8 @@ from tileopt.passes.ascendc.view import View, squeeze
 from tileopt.pto_isa.machine import BLOCK
 
 MAX_ROWS = 4095
+_MAX_GAP = 65535
+"""Blocks between the rows of a plain copy."""
 
 
 @dataclass(frozen=True)
@@ -174,17 +178,24 @@ def _transfer(
     ub_gap, gm_gap = ub.strides[-2] // block - blocks, (gm.strides[-2] - cols) * size
     if highest(gm.shape[-2]) <= 1:
         ub_gap = gm_gap = 0
+    aligned = whole and divides(BLOCK, gm_gap) and highest(gm_gap // BLOCK) <= _MAX_GAP
+    # Only the kernel can tell whether a run-time pitch is aligned. A padded edge never is.
+    if not aligned and not padding and is_enabled(b.kernel, "aligned-copies") and left == 0:
+        aligned = all_of(
+            equal(cols % block, 0), equal(gm_gap % BLOCK, 0), at_most(gm_gap, _MAX_GAP * BLOCK)
+        )
     for point in b.loops(gm.shape[:-2]):
         for row, count in b.chunks(gm.shape[-2], MAX_ROWS, "row"):
             order = 1 if load else -1
             tensors = (ub.at((*point, row)), gm.at((*point, row)))[::order]
             if whole and ub_gap == 0 and gm_gap == 0:
                 b.call("data_copy", *tensors, count=count * cols)
-            elif whole and divides(BLOCK, gm_gap) and highest(gm_gap // BLOCK) <= 65535:
-                src_gap, dst_gap = (gm_gap // BLOCK, ub_gap)[::order]
-                bursts = {"block_count": count, "block_len": blocks}
-                b.call("data_copy", *tensors, **bursts, src_gap=src_gap, dst_gap=dst_gap)
-            else:
-                src_gap, dst_gap = (gm_gap, ub_gap)[::order]
-                bursts = {"block_count": count, "block_len": cols * size, **padding}
-                b.call("data_copy_pad", *tensors, **bursts, src_stride=src_gap, dst_stride=dst_gap)
+                continue
+            for by_blocks in b.branch(aligned):
+                src, dst = (gm_gap // BLOCK if by_blocks else gm_gap, ub_gap)[::order]
+                if by_blocks:
+                    bursts = {"block_count": count, "block_len": blocks}
+                    b.call("data_copy", *tensors, **bursts, src_gap=src, dst_gap=dst)
+                else:
+                    bursts = {"block_count": count, "block_len": cols * size, **padding}
+                    b.call("data_copy_pad", *tensors, **bursts, src_stride=src, dst_stride=dst)
