@@ -16,6 +16,7 @@ from xdsl.dialects import memref
 from tileopt.dialects.pto.spec import InstructionOp
 from tileopt.pto_isa.machine import EVENTS, Pipe
 from tileopt.sim.core import Core
+from tileopt.sim.crossing import Counters
 from tileopt.sim.faults import Fault
 from tileopt.sim.memory import Data
 
@@ -41,9 +42,9 @@ class Schedule(NamedTuple):
     newest_first: bool = False
 
 
-def schedules(unit, seed=0, uniform=3):
+def schedules(units, seed=0, uniform=3):
     """Each pipe starved, finishing its work in order and in reverse, then uniform choices."""
-    pipes = [pipe for pipe in Pipe if any(pipe in event for event in EVENTS[unit])]
+    pipes = [pipe for pipe in Pipe if any(pipe in event for u in units for event in EVENTS[u])]
     starving = [Schedule(seed, pipe, newest) for newest in (False, True) for pipe in pipes]
     return starving + [Schedule(seed * uniform + n) for n in range(uniform)]
 
@@ -62,6 +63,12 @@ class _Instruction:
 
 class _Set(NamedTuple):
     flag: tuple
+
+
+class _Signal(NamedTuple):
+    """The set of a flag between cores."""
+
+    send: object
 
 
 class _Wait(NamedTuple):
@@ -87,9 +94,14 @@ class Pipes:
         self.raised = Counter()
         self.running = None
         self.issued = None
+        self.unsent = 0
 
     def submit(self, pipe, work):
-        instruction = _Instruction(op := self.issued, work)
+        op, self.issued = self.issued, None
+        if op is None:
+            self.unsent += 1
+            return self._enqueue(pipe, _Signal(work))
+        instruction = _Instruction(op, work)
         if pipe is Pipe.S and not isinstance(op, memref.StoreOp):
             self._drain(pipe)
         if pipe is Pipe.S or _has_own_flags(op):
@@ -99,6 +111,11 @@ class Pipes:
         if self.schedule.starved is None:
             while self.rng.random() > self.lead and self._step():
                 pass
+        return None
+
+    def send_signals(self):
+        """All else that has been issued stays pending while the other cores run."""
+        self._run_until(lambda: not self.unsent)
 
     def set(self, op, event, number):
         self._enqueue(event[0], _Set((event, number)))
@@ -143,8 +160,12 @@ class Pipes:
             moved = False
             for pipe, queued in self.queued.items():
                 started = self.started[pipe]
-                while started and isinstance(started[0], _Set):
-                    self.raised[started.pop(0).flag] += 1
+                while started and not isinstance(started[0], _Instruction):
+                    if isinstance(done := started.pop(0), _Set):
+                        self.raised[done.flag] += 1
+                    else:
+                        self.unsent -= 1
+                        done.send()
                     moved = True
                 while queued:
                     if isinstance(head := queued[0], _Wait):
@@ -215,13 +236,24 @@ class _Blind:
     def access(self, *_):
         pass
 
-    check = completed = access
+    check = learn = access
+
+    def completed(self, pipe):
+        return dict.fromkeys(Pipe, 0)
+
+
+class _Counters(Counters):
+    def wait(self, core, op, number):
+        for blocked in super().wait(core, op, number):
+            core.flags.send_signals()
+            yield blocked
 
 
 class ShuffledCore(Core):
     def __init__(self, launch, rank, index, schedule):
         super().__init__(launch, rank, index)
         self.flags, self.hazards = Pipes(self, schedule), _Blind()
+        launch._states.setdefault(Counters, _Counters())
 
     def issue(self, op, pipe, work, poison=0):
         self.flags.issued = op

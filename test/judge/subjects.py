@@ -32,6 +32,7 @@ _SIZES = {
     examples.rms_norm: [(3, 7), (12, 1024), (11, 1000), (0, 5)],
     examples.matmul: _PRODUCTS,
     examples.linear: _PRODUCTS,
+    examples.attention: [(5, 3), (128, 480), (260, 300), (0, 5)],
 }
 _SHORT = {examples.add: ((70, 601), (35, 301), (0, 1))}
 

@@ -36,6 +36,8 @@ def _flag_groups(kernel):
             elif isinstance(op, scf.IfOp):
                 then, other = (visit(r.block, up) if r.blocks else up for r in op.regions)
                 up = then | other
+            elif op.regions:
+                visit(op.regions[0].block, frozenset())
             elif (it := _ordering(op)) is not None and not isinstance(it, Barrier):
                 flag = it.event, it.key
                 sets = {pair for pair in up if pair[0] == flag}
@@ -60,7 +62,9 @@ def _deletion(kind, ops):
 
 def _closes(op):
     """The vendor asks a kernel with no `TPipe` to end so, whatever comes before."""
-    return _ordering(op) == Barrier(None) and isinstance(op.next_op, func.ReturnOp)
+    return _ordering(op) == Barrier(None) and (
+        op.next_op is None or isinstance(op.next_op, func.ReturnOp)
+    )
 
 
 def mutants(kernel, lone=True):

@@ -95,6 +95,14 @@ def test_deleted_sync_of_examples(function, size, target):
     assert any(v.is_exposed for v in found)
 
 
+def test_deleted_sync_of_a_mixed_kernel():
+    trial = example(examples.attention, "ascendc", (70, 200))
+    trial.orders = trial.orders[::4]
+    assert trial.shuffled_fault() is None
+    chosen = [m for m in sync.mutants(trial.kernel) if m.kind == "flag" and m.detail == "M_FIX"]
+    assert [sync.verdict(trial, m).is_exposed for m in chosen[-2:]] == [True, True]
+
+
 def _random_trials(first, target):
     for seed in range(first, first + 100):
         with suppress(CompileError):
@@ -113,7 +121,7 @@ def test_deleted_sync_of_random_programs(seed, target):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_wrong_addresses_are_caught(target):
-    trial = example(examples.softmax, target, (8, 512), (11, 304))
+    trial = example(examples.rms_norm, target, (4, 1024), (7, 304))
 
     def some(mutants):
         kinds = [[m for m in mutants if m.kind == kind] for kind in ("move", "shift", "stride")]

@@ -8,7 +8,7 @@ import numpy as np
 
 from judge.pipes import ShuffledCore, schedules
 from tileopt import SimulationError, program
-from tileopt.dialects.kernel import unit_of
+from tileopt.dialects.kernel import sections_of, unit_of
 from tileopt.sim.core import Core
 from tileopt.sim.run import Simulator
 
@@ -81,7 +81,7 @@ class Trial:
         self.module = program.load(source)
         program.lower(self.module, target)
         self.kernel = program.select(self.module, source, subject.kernel)
-        self.orders = schedules(unit_of(self.kernel), seed)
+        self.orders = schedules(sections_of(self.kernel) or [unit_of(self.kernel)], seed)
         self.calls = 0
         """How many the inputs make in all, which is what a run costs."""
         self.runs = []
