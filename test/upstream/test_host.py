@@ -12,7 +12,8 @@ from support.examples import add, attention, source_of
 from support.kernels import TARGETS, check
 from support.upstream import ROOT_NAME, ir, needs_python_passes, parse, passmanager, printed
 from tileopt import program
-from tileopt.dialects.text import to_text
+from tileopt.dialects.text import make_context, to_text
+from tileopt.dialects.text import parse as read
 
 DOUBLE = """
 func.func @double(%x: memref<64xf32> {host.role = #host.role<"in", 3>} loc("m.py":1:2),
@@ -204,6 +205,15 @@ def test_public_functions_of_linalg_are_kernels():
     assert list(map(printed, others)) == before
     assert "(%arg0: memref<?xf32> {host.role}, %arg1: memref<?xf32>) attributes" in str(kernel)
     doubles(module)
+
+
+def test_entries_of_pto_are_kernels():
+    path = ROOT / "examples" / "saxpy.pto"
+    module = parse(to_text(read(make_context(), path.read_text(), path.name), generic=True))
+    assert "tile.kernel" not in str(module)
+    tileopt.mlir.lower(module, "pto")
+    unnamed = tileopt.compile(str(parse(generic(tileopt.compile(path).ir))))
+    assert tileopt.compile(tileopt.mlir.extract(module)).cpp == unnamed.cpp
 
 
 def test_a_module_without_kernels_stays():
