@@ -8,7 +8,7 @@ from support import ROOT
 from support.cases import CASES
 from support.examples import MIXED_SIZES, SIZES
 from support.kernels import check, random, refusal
-from support.upstream import parse, printed
+from support.upstream import parse, passmanager, printed
 from tileopt import program
 from tileopt.dialects.pto.files import uses_pto
 from tileopt.dialects.text import make_context, to_text
@@ -66,6 +66,8 @@ def test_every_stage_of_the_examples(path, target):
 )
 def test_linalg_and_its_schedule(path):
     """The later stages are those of any tile kernel."""
+    if "linalg.map" in path.read_text() and not hasattr(passmanager, "ExternalPass"):
+        pytest.skip("the body of linalg.map has one argument fewer in LLVM 19")
     module = load(printed(parse(to_text(load(path.read_text()), generic=True))))
     pass_named("schedule-linalg")().apply(make_context(), module)
     text = printed(parse(to_text(module, generic=True)))
