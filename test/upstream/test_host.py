@@ -8,7 +8,7 @@ import pytest
 import tileopt
 import tileopt.mlir
 from support import ROOT
-from support.examples import add, attention, source_of
+from support.examples import add, source_of
 from support.kernels import TARGETS, check
 from support.upstream import ROOT_NAME, ir, needs_python_passes, parse, passmanager, printed
 from tileopt import program
@@ -171,18 +171,12 @@ def test_one_bad_kernel_keeps_all_as_they_were():
 
 
 def test_a_call_that_lowering_would_break_undoes_it():
-    module = parse(generic(source_of(attention)))
-    kernel = module.body.operations[0]
-    with module.context, ir.Location.name("launch"), ir.InsertionPoint(module.body):
-        types = kernel.attributes["function_type"]
-        attributes = {"function_type": types, "sym_name": ir.StringAttr.get("main")}
-        main = ir.Operation.create("func.func", attributes=attributes, regions=1)
-        block = main.regions[0].blocks.append(*ir.FunctionType(types.value).inputs)
-        with ir.InsertionPoint(block):
-            callee = {"callee": ir.FlatSymbolRefAttr.get(kernel.attributes["sym_name"].value)}
-            ir.Operation.create("func.call", operands=list(block.arguments), attributes=callee)
-            ir.Operation.create("func.return")
-    location, message = failure(module)
+    caller = """
+    func.func private @main(%x: tensor<?xf32>) {
+      %y = func.call @double(%x) : (tensor<?xf32>) -> tensor<?xf32> loc("launch")
+      return
+    }"""
+    location, message = failure(parse(LINALG + caller))
     assert location == 'loc("launch")' and "incorrect number of operands" in message
 
 

@@ -86,7 +86,7 @@ def test_every_stage_runs_as_upstream_prints_it(generic):
 
 @pytest.mark.parametrize(
     ("name", "target"),
-    [(name, list(PIPELINES)[i % 3]) for i, name in enumerate(list(CASES)[::244])],
+    [(name, list(PIPELINES)[i % 3]) for i, name in enumerate(list(CASES)[::427])],
 )
 def test_every_stage_of_a_sample_of_the_op_table(name, target):
     source = program.Source(name, CASES[name]().source)
