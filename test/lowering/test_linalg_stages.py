@@ -7,7 +7,7 @@ import tileopt
 from support import ROOT
 from support.kernels import DTYPES, EPSILON, check
 from support.recorder import assert_same_calls
-from support.structured import contract, kernel, values, wide, zeroed
+from support.structured import FEW_CORES, contract, kernel, values, wide, zeroed
 from tileopt.dialects.kernel import TARGETS
 
 EXAMPLES = ROOT / "examples" / "linalg"
@@ -61,7 +61,7 @@ def test_a_product_adds_to_what_its_output_holds():
 def test_dense_example():
     x, w, bias = values((301, 523)), values((777, 523)), values((777,), "f32")
     want = np.maximum(np.matmul(*wide(x, w.T)) + bias, 0)
-    text = (EXAMPLES / "dense.mlir").read_text()
+    text = (EXAMPLES / "dense.mlir").read_text().replace("!half {", f"!half {FEW_CORES} {{")
     check(text, [x, w, bias, values((301, 777))], {3: want}, 1e-3, 1e-4, targets=TARGETS)
 
 

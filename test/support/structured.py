@@ -4,6 +4,9 @@ import numpy as np
 
 from support.kernels import EPSILON, NAMES, memref, random
 
+FEW_CORES = "attributes {tile.kernel, tile.cores = 3}"
+"""So that each core takes several blocks."""
+
 
 def values(shape, dtype="f16", seed=0):
     return random(shape, dtype, *(-1, 1) * (dtype in EPSILON), seed=seed + sum(shape))
@@ -21,7 +24,7 @@ def kernel(body, dynamic=True, **arrays):
     }
     aliases = "".join(f"!{name} = {type}\n" for name, type in types.items())
     parameters = ", ".join(f"%{name}: !{name}" for name in types)
-    return f"{aliases}func.func @kernel({parameters}) {{\n{body}\nreturn\n}}\n"
+    return f"{aliases}func.func @kernel({parameters}) {FEW_CORES} {{\n{body}\nreturn\n}}\n"
 
 
 def zeroed(name, dtype):
