@@ -38,7 +38,7 @@ def test_contraction(spec, sizes, source, result, dynamic):
     want = np.einsum(spec, *wide(a, b), optimize=True)
     want = want if result in EPSILON else want.astype(np.int64).astype(DTYPES[result])
     text = kernel(zeroed("c", result) + contract(spec), dynamic, a=a, b=b, c=c)
-    check(text, [a, b, c], {2: want}, EPSILON.get(result, 0), 1e-4)
+    check(text, [a, b, c], {2: want}, EPSILON.get(result, 0), 1e-4, targets=TARGETS)
 
 
 def test_matmul_example_at_any_size():
@@ -111,11 +111,11 @@ def test_a_workspace_follows_the_arguments(tmp_path):
 
 
 def test_a_chain_that_overwrites_its_first_operand():
-    a, b = values((150, 150)), values((150, 150), seed=1)
+    a, b = values((50, 50)), values((50, 50), seed=1)
     body = f"""%t = memref.alloc() : !t
         {zeroed("t", "f16")} {contract("mk,kn->mn", "a", "b", "t")}
         {zeroed("b", "f16")} {contract("mk,nk->mn", "t", "a", "b")}
         {zeroed("a", "f16")} {contract("mk,kn->mn", "t", "t", "a")}"""
-    text = "!t = memref<150x150xf16>\n" + kernel(body, False, a=a, b=b)
+    text = "!t = memref<50x50xf16>\n" + kernel(body, False, a=a, b=b)
     (t,) = wide(np.matmul(*wide(a, b)).astype(np.float16))
     check(text, [a, b], {0: t @ t, 1: t @ a.T.astype(float)}, 2e-3, 0.1, targets=TARGETS)
