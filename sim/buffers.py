@@ -15,7 +15,7 @@ from tileopt.dialects.diagnostics import name_of
 from tileopt.dialects.kernel import address_of
 from tileopt.dialects.tile import CoreQueryOp, NextSlotOp, ReinterpretOp, RequireOp, WindowOp
 from tileopt.dialects.types import buffer_of, dense_strides
-from tileopt.dialects.verify import kept_axes, subview_parts
+from tileopt.dialects.verify import groups_of, kept_axes, subview_parts
 from tileopt.pto_isa.machine import Pipe
 from tileopt.sim.core import Core
 from tileopt.sim.faults import Fault, Undefined
@@ -76,6 +76,16 @@ def _subview(op: memref.SubviewOp) -> Action:
         return source.view(
             offset, [sizes[a] for a in kept], [source.strides[a] * steps[a] for a in kept]
         )
+
+    return run
+
+
+def _collapse(op: memref.CollapseShapeOp) -> Action:
+    groups = groups_of(op)
+
+    def run(core: Core, source: Tensor) -> Tensor:
+        shape = [int(np.prod([source.shape[axis] for axis in group])) for group in groups]
+        return source.view(0, shape, dense_strides(shape))
 
     return run
 
@@ -183,6 +193,7 @@ ACTIONS: dict[type, Callable[[Any], Action]] = {
     NextSlotOp: _next_slot,
     memref.SubviewOp: _subview,
     memref.ViewOp: _reinterpret,
+    memref.CollapseShapeOp: _collapse,
     memref.DimOp: lambda _: _dim,
     memref.LoadOp: _load,
     memref.StoreOp: _store,

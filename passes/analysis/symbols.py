@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from math import gcd, inf
+from math import gcd, inf, prod
 
 from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import i1
@@ -13,6 +13,7 @@ from tileopt.dialects.kernel import MAX_CORES
 from tileopt.dialects.pto.comm import PeerViewOp, RankCountOp, RankQueryOp
 from tileopt.dialects.tile import CoreQueryOp
 from tileopt.dialects.types import INDEX, buffer_of, constant_of
+from tileopt.dialects.verify import groups_of
 from tileopt.passes.algorithms.expr import (
     Expr,
     Index,
@@ -169,5 +170,7 @@ def extent(buffer: SSAValue, axis: int) -> Index:
     """The size of one axis of a buffer. A run-time one is a leaf whose key is (buffer, axis)."""
     if isinstance(peer := buffer.owner, PeerViewOp):
         buffer = peer.source
+    if isinstance(view := buffer.owner, memref.CollapseShapeOp):
+        return prod(extent(view.src, own) for own in groups_of(view)[axis])
     static = buffer_of(buffer).shape[axis]
     return leaf((buffer, axis), 0) if static is None else static

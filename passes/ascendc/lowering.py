@@ -18,6 +18,7 @@ from tileopt.dialects.instruction import Ref
 from tileopt.dialects.kernel import address_of
 from tileopt.dialects.tile import ComputeOp, ReinterpretOp, WindowOp
 from tileopt.dialects.types import Buffer, Number, buffer_of, constant_of, element_type
+from tileopt.dialects.verify import groups_of
 from tileopt.passes.algorithms.expr import Expr, Index, equal, highest
 from tileopt.passes.analysis.symbols import extent
 from tileopt.passes.analysis.windows import Window, aliased_buffers
@@ -106,8 +107,14 @@ class Lowering(Builder):
         spans = [
             (highest(n) - 1) * step + 1 for n, step in zip(window.sizes, window.steps, strict=True)
         ]
-        origin = [self.value(at) for at in window.origin]
-        op = WindowOp(window.root, origin, [-1 if s == inf else max(0, int(s)) for s in spans])
+        root, origin = window.root, list(window.origin)
+        if isinstance(view := root.owner, memref.CollapseShapeOp):
+            # A window runs on in row-major order, so the last axis of each group takes the offset.
+            root, groups = view.src, groups_of(view)
+            origin = [at * (a == g[-1]) for at, g in zip(origin, groups, strict=True) for a in g]
+            spans = [inf if g[1:] else s for s, g in zip(spans, groups, strict=True) for _ in g]
+        limits = [-1 if span == inf else max(0, int(span)) for span in spans]
+        op = WindowOp(root, [self.value(at) for at in origin], limits)
         strides = (prod(extents[axis + 1 :], start=window.steps[axis]) for axis in window.axes)
         return View(self.result(op), window.buffer.dtype, 0, window.shape, tuple(strides))
 

@@ -93,9 +93,10 @@ class _Cutter:
         """A nest for one write, in which the reductions that do not fit are reads of spills."""
         axes = set(write.axes)
         outermost = postorder([write.value], lambda x: () if isinstance(x, Fold) else x.operands)
+        # A later one may need an earlier one, which then goes through GM in any case.
         fitting = (
             fold.over
-            for fold in outermost
+            for fold in reversed(outermost)
             if isinstance(fold, Fold) and axes in (fold.axes, fold.axes | {*fold.over})
         )
         folded = next(fitting, ())

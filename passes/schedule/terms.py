@@ -40,7 +40,15 @@ class Spill:
     dtype: DType
 
 
-Tensor: TypeAlias = SSAValue | Spill
+@dataclass(frozen=True)
+class Collapsed:
+    """A tensor with one axis for each group of its own."""
+
+    source: Tensor
+    groups: tuple[tuple[int, ...], ...]
+
+
+Tensor: TypeAlias = SSAValue | Spill | Collapsed
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,60 +3,77 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
+from functools import partial
 from math import prod
-from typing import Protocol
 
-from xdsl.dialects import arith, scf
+from xdsl.dialects import arith, memref, scf
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, i64
 from xdsl.ir import Block, SSAValue
 
 from tileopt.dialects.effects import root_of
 from tileopt.dialects.kernel import cores_of
 from tileopt.dialects.tile import CopyOp
-from tileopt.dialects.types import INDEX
+from tileopt.dialects.types import INDEX, buffer_of
+from tileopt.dialects.verify import collapsed
 from tileopt.passes.algorithms.expr import Index, assume, equal, highest, leaf, minimum
 from tileopt.passes.legalize.tiles import TileBuilder
+from tileopt.passes.schedule.environment import Environment
 from tileopt.passes.schedule.evaluation import Evaluator
 from tileopt.passes.schedule.folding import COMBINE, fold_tile
 from tileopt.passes.schedule.formulas import type_of
 from tileopt.passes.schedule.graph import Store
 from tileopt.passes.schedule.indexing import writes_of
+from tileopt.passes.schedule.merging import merge_axes
 from tileopt.passes.schedule.nests import Nest, plan_nests
-from tileopt.passes.schedule.terms import Axis, Fold, Pool, Scalar, Spill, Tensor, Write, identity
+from tileopt.passes.schedule.terms import (
+    Axis,
+    Collapsed,
+    Fold,
+    Pool,
+    Scalar,
+    Spill,
+    Tensor,
+    Write,
+    identity,
+)
 from tileopt.passes.schedule.variants import Variant, choose_variants, invariants, steps
-from tileopt.pto_isa.dtypes import DType
 from tileopt.pto_isa.machine import Memory
 
 
-class Surroundings(Protocol):
-    def workspace(self, shape: Sequence[Index], dtype: DType) -> SSAValue:
-        """A GM tensor that all cores see."""
-        ...
-
-    def vector_cores(self) -> tuple[Index, Index]:
-        """Which vector core this is, and of how many."""
-        ...
-
-    def barrier(self) -> None:
-        """Makes all cores meet."""
-        ...
-
-
-def emit_vector(b: TileBuilder, stores: Sequence[Store], env: Surroundings) -> None:
+def emit_vector(b: TileBuilder, stores: Sequence[Store], env: Environment) -> None:
     """Inserts code for all cores. Each store reads the tensors as they were before any."""
-    pool, spills = Pool(), dict[Tensor, SSAValue]()
+    pool, tensors = Pool(), dict[Tensor, SSAValue]()
     for nest in plan_nests(pool, writes_of(pool, stores), _home):
         for write in nest.writes:
             if isinstance(spill := write.tensor, Spill):
-                spills[spill] = env.workspace(spill.shape, spill.dtype)
+                tensors[spill] = env.workspace(spill.shape, spill.dtype)
         if nest.waits:
             env.barrier()
+        nest = merge_axes(pool, nest)
+        for tensor in (x.tensor for x in (*nest.reads, *nest.writes)):
+            if isinstance(tensor, Collapsed) and tensor not in tensors:
+                tensors[tensor] = _collapse(b, _value(tensors, tensor.source), tensor.groups)
         variants = choose_variants(nest, b.chip.memories[Memory.UB].usable, cores_of(b.kernel))
         for variant in _dispatch(b, variants):
-            _NestBuilder(b, env, nest, variant, spills).build()
+            _NestBuilder(b, env, nest, variant, tensors).build()
 
 
 def _home(tensor: Tensor) -> Hashable:
-    return tensor if isinstance(tensor, Spill) else root_of(tensor)
+    return root_of(tensor) if isinstance(tensor, SSAValue) else tensor
+
+
+def _value(tensors: dict[Tensor, SSAValue], tensor: Tensor) -> SSAValue:
+    return tensor if isinstance(tensor, SSAValue) else tensors[tensor]
+
+
+def _collapse(b: TileBuilder, tensor: SSAValue, groups: Sequence[Sequence[int]]) -> SSAValue:
+    lists = ArrayAttr(ArrayAttr(IntegerAttr(axis, i64) for axis in group) for group in groups)
+    op = memref.CollapseShapeOp.create(
+        operands=[tensor],
+        result_types=[collapsed(buffer_of(tensor), groups).type],
+        properties={"reassociation": lists},
+    )
+    return b.result(op, tensor.name_hint)
 
 
 def _dispatch(b: TileBuilder, variants: Sequence[Variant]) -> Iterator[Variant]:
@@ -69,17 +86,17 @@ class _NestBuilder:
     def __init__(
         self,
         b: TileBuilder,
-        env: Surroundings,
+        env: Environment,
         nest: Nest,
         variant: Variant,
-        spills: dict[Tensor, SSAValue],
+        tensors: dict[Tensor, SSAValue],
     ):
-        self.b, self.env, self.nest, self.variant, self.spills = b, env, nest, variant, spills
+        self.b, self.env, self.nest, self.variant, self.tensors = b, env, nest, variant, tensors
         self.core, self.cores = env.vector_cores()
 
     def build(self) -> None:
         nest, variant = self.nest, self.variant
-        outer = Evaluator(self.b, variant.tile, self._tensor, {}, {})
+        outer = Evaluator(self.b, variant.tile, partial(_value, self.tensors), {}, {})
         outer.compute(term for term in nest.terms if isinstance(term, Scalar))
         for origin in self._positions(nest.parallel, divided=not variant.shared):
             here = outer.moved(origin)
@@ -87,9 +104,6 @@ class _NestBuilder:
                 self._write(here.moved(dict.fromkeys(nest.folded, 0)), nest.writes)
             else:
                 self._stream(here)
-
-    def _tensor(self, tensor: Tensor) -> SSAValue:
-        return self.spills[tensor] if isinstance(tensor, Spill) else tensor
 
     def _write(self, here: Evaluator, writes: Sequence[Write]) -> None:
         """Every load comes before the first store, which may overwrite what it reads."""
@@ -139,9 +153,8 @@ class _NestBuilder:
         self.env.barrier()
         for fold, total in totals.items():
             dtype, width = type_of(fold), tile.shape(fold.axes)[1]
-            height = min(
-                cores_of(b.kernel), max(1, tile.rows * tile.cols // max(width, dtype.block))
-            )
+            room = tile.rows * tile.cols // max(width, dtype.block)
+            height = max(1, min(room, cores_of(b.kernel)))
             b.compute("fill", identity(fold.kind, dtype), out=total)
             for first in b.loop(self.cores, height, "from"):
                 parts = b.temp(dtype, (height, width), "parts")

@@ -172,7 +172,8 @@ def _cut(
     tile, along = root_of(op.src if tensor is op.dst else op.dst), window.axes[axis]
     start = window.origin[along] + (symbols.of(offsets[axis]) if offsets else 0)
     rows = buffer_of(tile).static_shape[axes[tile]]
-    return along, rows if window.steps[along] == 1 else 0, start
+    is_plain = window.steps[along] == 1 and window.root is root_of(tensor)
+    return along, rows if is_plain else 0, start
 
 
 def _same_owners(a: tuple[int, int, Index], b: tuple[int, int, Index]) -> bool:

@@ -19,7 +19,7 @@ from tileopt.dialects.pto.types import tile_of
 from tileopt.dialects.pto.views import ViewGlobalOp, ViewTileOp
 from tileopt.dialects.tile import CoreQueryOp, NextSlotOp, ReinterpretOp, WindowOp
 from tileopt.dialects.types import buffer_of, dense_strides
-from tileopt.dialects.verify import kept_axes, subview_parts
+from tileopt.dialects.verify import groups_of, kept_axes, subview_parts
 from tileopt.pto_isa.machine import BLOCK, EVENT_BY_NAME, Unit, round_up
 from tileopt.sim.limits import Budget
 from tileopt.sim.timing.events import Event, Place
@@ -106,6 +106,16 @@ def _subview(op: memref.SubviewOp) -> Action:
     return run
 
 
+def _collapse(op: memref.CollapseShapeOp) -> Action:
+    groups, view = groups_of(op), _viewer(op)
+
+    def run(_: Runner, source: Place) -> Place:
+        shape = [prod(source.shape[axis] for axis in group) for group in groups]
+        return view(source, 0, shape, [source.strides[group[-1]] for group in groups])
+
+    return run
+
+
 def _window(op: WindowOp) -> Action:
     view = _viewer(op)
 
@@ -170,6 +180,7 @@ ACTIONS: dict[type, Callable[[Any], Action]] = {
     ReinterpretOp: lambda op: _shifted(op, 0),
     NextSlotOp: _next_slot,
     memref.SubviewOp: _subview,
+    memref.CollapseShapeOp: _collapse,
     WindowOp: _window,
     ViewTileOp: _view_tile,
     ViewGlobalOp: _view_global,

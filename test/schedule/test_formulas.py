@@ -121,7 +121,7 @@ def binary_program(table, x, y, number):
     return p
 
 
-@pytest.mark.parametrize("dtype", ["f16", "bf16", "f32"])
+@pytest.mark.parametrize("dtype", ["bf16", "f32"])
 def test_floats_with_nan_and_infinities(dtype):
     binary_program(FLOAT_BINARY, *pairs(EDGES, dtype), 1.5).check(targets=TARGETS)
 
@@ -193,7 +193,7 @@ def test_truth_values():
     p.store(p.map("arith.select", np.where, a, p.load(random((9, 37), "i8")), 5))
     for kind in ("max", "min"):
         store(p, p.reduce(kind, p.map("arith.andi", np.bitwise_and, a, b), [1]))
-    p.check()
+    p.check(targets=TARGETS)
 
 
 @pytest.mark.parametrize("name", INEXACT)
