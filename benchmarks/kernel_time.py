@@ -26,6 +26,8 @@ class Case:
     arguments: tuple[Any, ...]
     vendor: Row | None = None
     """What it is held to. Without one, that is its roofline."""
+    tiled: str | None = None
+    """For a kernel in linalg, the hand-tiled example that it is held to."""
 
 
 _SQUARES = ((8192, 8192),) * 3
@@ -34,15 +36,19 @@ CASES = (
     Case(("add",), "8192x8192", _SQUARES, DOUBLE_BUFFERED_ADD),
     Case(("gemm", "matmul"), "8192 cubed", _SQUARES, DOUBLE_BUFFERED_MATMUL),
     Case(("softmax",), "49152x512", ((49152, 512),) * 2),
+    Case(("linalg/softmax",), "49152x512", ((49152, 512),) * 2, tiled="softmax"),
     Case(("rms_norm",), "49152x1000", ((49152, 1000), (1000,), (49152, 1000), 1e-6)),
     Case(("attention",), "3072x4096", (_QUERIES, _KEYS, _KEYS, _QUERIES, 128**-0.5)),
 )
 
 
-def _reference(case: Case, path: Path) -> tuple[str, float, float]:
+def _reference(case: Case, path: Path, target: str) -> tuple[str, float, float]:
     """What the kernel is held to, the time of that, and the ratio that it may reach."""
     if case.vendor is not None:
         return "vendor", case.vendor.model().time_us, 1.1
+    if case.tiled is not None:
+        tiled = tileopt.compile(EXAMPLES / f"{case.tiled}.mlir", target=target)
+        return "hand-tiled", tiled.time(*case.arguments).time_us, 1.25
     source = program.Source.read(path)
     bounds = roofline(program.select(program.load(source), source, None), case.arguments)
     name = max(bounds, key=bounds.__getitem__)
@@ -58,13 +64,13 @@ def _speed_up(case: Case, path: Path, target: str, time_us: float) -> str:
 
 
 def _rows(case: Case, path: Path, targets: list[str]) -> None:
-    name, reference, limit = _reference(case, path)
     for target in targets:
+        name, reference, limit = _reference(case, path, target)
         kernel, start = tileopt.compile(path, target=target), process_time()
         report = kernel.time(*case.arguments)
         seconds, ratio = process_time() - start, report.time_us / reference
         cells = (
-            f"`{path.stem}` {case.size}",
+            f"`{path.stem}` {'in linalg ' * (case.tiled is not None)}{case.size}",
             target,
             f"{report.time_us:,.1f}",
             f"{name}, {reference:,.1f}",
