@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from functools import cache
 from math import prod
 from typing import Any
 
 from xdsl.dialects import arith, func, memref, scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from tileopt.dialects.ascendc.availability import check_available
 from tileopt.dialects.ascendc.pipe import GetWithOffsetOp
@@ -36,7 +36,7 @@ from tileopt.dialects.structured import holds_linalg
 from tileopt.dialects.text import message_of
 from tileopt.dialects.tile import ComputeOp, WindowOp
 from tileopt.dialects.tile.spec import require
-from tileopt.dialects.types import Buffer, buffer_of, constant_of, derives, is_buffer, operands_of
+from tileopt.dialects.types import buffer_of, constant_of, derives, is_buffer, operands_of
 from tileopt.dialects.workspace import shape_of
 from tileopt.pto_isa.dtypes import I4
 from tileopt.pto_isa.machine import Memory
@@ -291,31 +291,6 @@ def _view(op: memref.ViewOp) -> None:
     )
 
 
-def groups_of(op: memref.CollapseShapeOp) -> list[list[int]]:
-    """For each axis of the result, the source's axes that it stands for."""
-    return [[axis.value.data for axis in group] for group in op.reassociation]
-
-
-def collapsed(source: Buffer, groups: Sequence[Sequence[int]]) -> Buffer:
-    parts = ([source.shape[axis] for axis in group] for group in groups)
-    shape = tuple(None if None in part else prod(n or 0 for n in part) for part in parts)
-    return Buffer(source.memory, source.dtype, shape)
-
-
-def _collapse(op: memref.CollapseShapeOp) -> None:
-    source, result, groups = buffer_of(op.src), buffer_of(op.result), groups_of(op)
-    require(
-        source.memory is Memory.GM and isinstance(op.src.owner, Block) and source.strides is None,
-        "memref.collapse_shape takes a whole tensor in gm",
-    )
-    require(
-        all(groups) and [axis for group in groups for axis in group] == [*range(source.rank)],
-        f"the groups of memref.collapse_shape must hold each axis of {source}, in order",
-    )
-    expected = collapsed(source, groups)
-    require(result == expected, f"memref.collapse_shape gives {expected}, found {result}")
-
-
 def _element(op: memref.LoadOp | memref.StoreOp) -> None:
     buffer = buffer_of(op.memref)
     reachable = (Memory.UB, Memory.GM)
@@ -364,7 +339,6 @@ _RULES: dict[type[Operation], Callable[[Any], None]] = {
     memref.AllocOp: _alloc,
     memref.SubviewOp: _subview,
     memref.ViewOp: _view,
-    memref.CollapseShapeOp: _collapse,
     memref.LoadOp: _element,
     memref.StoreOp: _element,
     memref.DimOp: _dim,

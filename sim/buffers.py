@@ -13,9 +13,16 @@ from xdsl.ir import SSAValue
 from tileopt.dialects.ascendc.pipe import GetBlockIdxOp
 from tileopt.dialects.diagnostics import name_of
 from tileopt.dialects.kernel import address_of
-from tileopt.dialects.tile import CoreQueryOp, NextSlotOp, ReinterpretOp, RequireOp, WindowOp
+from tileopt.dialects.tile import (
+    CollapseOp,
+    CoreQueryOp,
+    NextSlotOp,
+    ReinterpretOp,
+    RequireOp,
+    WindowOp,
+)
 from tileopt.dialects.types import buffer_of, dense_strides
-from tileopt.dialects.verify import groups_of, kept_axes, subview_parts
+from tileopt.dialects.verify import kept_axes, subview_parts
 from tileopt.pto_isa.machine import Pipe
 from tileopt.sim.core import Core
 from tileopt.sim.faults import Fault, Undefined
@@ -80,8 +87,8 @@ def _subview(op: memref.SubviewOp) -> Action:
     return run
 
 
-def _collapse(op: memref.CollapseShapeOp) -> Action:
-    groups = groups_of(op)
+def _collapse(op: CollapseOp) -> Action:
+    groups = op.groups
 
     def run(core: Core, source: Tensor) -> Tensor:
         shape = [int(np.prod([source.shape[axis] for axis in group])) for group in groups]
@@ -193,7 +200,7 @@ ACTIONS: dict[type, Callable[[Any], Action]] = {
     NextSlotOp: _next_slot,
     memref.SubviewOp: _subview,
     memref.ViewOp: _reinterpret,
-    memref.CollapseShapeOp: _collapse,
+    CollapseOp: _collapse,
     memref.DimOp: lambda _: _dim,
     memref.LoadOp: _load,
     memref.StoreOp: _store,

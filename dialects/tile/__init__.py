@@ -16,6 +16,7 @@ from tileopt.dialects.tile.copy import CopyOp
 from tileopt.dialects.tile.cores import CrossSetOp, CrossWaitOp, SectionOp, SubCoreIdOp, SyncAllOp
 from tileopt.dialects.tile.spec import ComputeOp, define_compute
 from tileopt.dialects.tile.support import (
+    CollapseOp,
     CoreCountOp,
     CoreIdOp,
     CoreQueryOp,
@@ -28,6 +29,7 @@ from tileopt.dialects.types import SpaceAttr
 
 __all__ = [
     "COMPUTE_OPS",
+    "CollapseOp",
     "ComputeOp",
     "CopyOp",
     "CoreCountOp",
@@ -64,6 +66,7 @@ Tile = Dialect(
         CoreIdOp,
         CoreCountOp,
         ReinterpretOp,
+        CollapseOp,
         NextSlotOp,
         WindowOp,
         RequireOp,

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from math import prod
 from typing import ClassVar
 
 from xdsl.dialects.builtin import DenseArrayBase, StringAttr, i1, i64
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Block, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
@@ -96,6 +97,51 @@ class ReinterpretOp(IRDLOperation, IsView):
         )
         have, need = (b.dtype.bytes(prod(b.static_shape)) for b in (source, result))
         require(need <= have, f"{result} needs {need} bytes, but {source} has {have}")
+
+
+@irdl_op_definition
+class CollapseOp(IRDLOperation, IsView):
+    """A whole GM tensor with neighbouring axes joined, `counts` of them into each of its own."""
+
+    name = "tile.collapse"
+
+    source = operand_def()
+    counts = prop_def(DenseArrayBase.constr(i64))
+    result = result_def()
+    traits = traits_def(Pure())
+    assembly_format = "$source `by` $counts attr-dict `:` type($source) `to` type($result)"
+
+    def __init__(self, source: SSAValue, counts: Sequence[int]):
+        result = _collapsed(buffer_of(source), counts)
+        initialize(self, [source], {"counts": integers(tuple(counts))}, [result.type])
+
+    @property
+    def groups(self) -> list[range]:
+        """For each axis of the result, the source's axes that it stands for."""
+        return _groups(self.counts.get_values())
+
+    def verify_(self) -> None:
+        source, result, counts = buffer_of(self.source), buffer_of(self.result), self.counts
+        require(
+            source.memory is Memory.GM and isinstance(self.source.owner, Block),
+            "tile.collapse takes an argument of the kernel",
+        )
+        require(
+            min(counts.get_values(), default=1) > 0 and sum(counts.get_values()) == source.rank,
+            f"the counts of tile.collapse must be positive, and add up to the rank of {source}",
+        )
+        expected = _collapsed(source, counts.get_values())
+        require(result == expected, f"tile.collapse gives {expected}, found {result}")
+
+
+def _groups(counts: Sequence[int]) -> list[range]:
+    return [range(*ends) for ends in pairwise(accumulate(counts, initial=0))]
+
+
+def _collapsed(source: Buffer, counts: Sequence[int]) -> Buffer:
+    parts = (source.shape[group.start : group.stop] for group in _groups(counts))
+    shape = tuple(None if None in part else prod(n or 0 for n in part) for part in parts)
+    return Buffer(Memory.GM, source.dtype, shape)
 
 
 @irdl_op_definition

@@ -11,9 +11,8 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tileopt.dialects.kernel import MAX_CORES
 from tileopt.dialects.pto.comm import PeerViewOp, RankCountOp, RankQueryOp
-from tileopt.dialects.tile import CoreQueryOp
+from tileopt.dialects.tile import CollapseOp, CoreQueryOp
 from tileopt.dialects.types import INDEX, buffer_of, constant_of
-from tileopt.dialects.verify import groups_of
 from tileopt.passes.algorithms.expr import (
     Expr,
     Index,
@@ -170,7 +169,7 @@ def extent(buffer: SSAValue, axis: int) -> Index:
     """The size of one axis of a buffer. A run-time one is a leaf whose key is (buffer, axis)."""
     if isinstance(peer := buffer.owner, PeerViewOp):
         buffer = peer.source
-    if isinstance(view := buffer.owner, memref.CollapseShapeOp):
-        return prod(extent(view.src, own) for own in groups_of(view)[axis])
+    if isinstance(view := buffer.owner, CollapseOp):
+        return prod(extent(view.source, own) for own in view.groups[axis])
     static = buffer_of(buffer).shape[axis]
     return leaf((buffer, axis), 0) if static is None else static

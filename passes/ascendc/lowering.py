@@ -16,9 +16,8 @@ from tileopt.dialects.diagnostics import ValueMap
 from tileopt.dialects.effects import root_of
 from tileopt.dialects.instruction import Ref
 from tileopt.dialects.kernel import address_of
-from tileopt.dialects.tile import ComputeOp, ReinterpretOp, WindowOp
+from tileopt.dialects.tile import CollapseOp, ComputeOp, ReinterpretOp, WindowOp
 from tileopt.dialects.types import Buffer, Number, buffer_of, constant_of, element_type
-from tileopt.dialects.verify import groups_of
 from tileopt.passes.algorithms.expr import Expr, Index, equal, highest
 from tileopt.passes.analysis.symbols import extent
 from tileopt.passes.analysis.windows import Window, aliased_buffers
@@ -108,9 +107,9 @@ class Lowering(Builder):
             (highest(n) - 1) * step + 1 for n, step in zip(window.sizes, window.steps, strict=True)
         ]
         root, origin = window.root, list(window.origin)
-        if isinstance(view := root.owner, memref.CollapseShapeOp):
+        if isinstance(view := root.owner, CollapseOp):
             # A window runs on in row-major order, so the last axis of each group takes the offset.
-            root, groups = view.src, groups_of(view)
+            root, groups = view.source, view.groups
             origin = [at * (a == g[-1]) for at, g in zip(origin, groups, strict=True) for a in g]
             spans = [inf if g[1:] else s for s, g in zip(spans, groups, strict=True) for _ in g]
         limits = [-1 if span == inf else max(0, int(span)) for span in spans]

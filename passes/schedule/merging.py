@@ -64,8 +64,8 @@ def merge_axes(pool: Pool, nest: Nest) -> Nest:
         owners = [named_axes(subscripts)[0]]
         for axis in subscripts:
             owners.append(axis or owners[-1])
-        groups = groupby(range(len(subscripts)), lambda n: merged.get(owners[n + 1], owners[n + 1]))
-        collapsed = Collapsed(tensor, tuple(tuple(group) for _, group in groups))
+        groups = groupby(merged.get(axis, axis) for axis in owners[1:])
+        collapsed = Collapsed(tensor, tuple(len([*group]) for _, group in groups))
         return collapsed, renamed(named_axes(subscripts))
 
     terms: dict[Term, Term] = {}

@@ -42,10 +42,10 @@ class Spill:
 
 @dataclass(frozen=True)
 class Collapsed:
-    """A tensor with one axis for each group of its own."""
+    """A tensor with neighbouring axes joined, as by `tile.collapse`."""
 
     source: Tensor
-    groups: tuple[tuple[int, ...], ...]
+    counts: tuple[int, ...]
 
 
 Tensor: TypeAlias = SSAValue | Spill | Collapsed

@@ -6,15 +6,13 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from math import prod
 
-from xdsl.dialects import arith, memref, scf
-from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, i64
+from xdsl.dialects import arith, scf
 from xdsl.ir import Block, SSAValue
 
 from tileopt.dialects.effects import root_of
 from tileopt.dialects.kernel import cores_of
-from tileopt.dialects.tile import CopyOp
-from tileopt.dialects.types import INDEX, buffer_of
-from tileopt.dialects.verify import collapsed
+from tileopt.dialects.tile import CollapseOp, CopyOp
+from tileopt.dialects.types import INDEX
 from tileopt.passes.algorithms.expr import Index, assume, equal, highest, leaf, minimum
 from tileopt.passes.legalize.tiles import TileBuilder
 from tileopt.passes.schedule.environment import Environment
@@ -52,7 +50,8 @@ def emit_vector(b: TileBuilder, stores: Sequence[Store], env: Environment) -> No
         nest = merge_axes(pool, nest)
         for tensor in (x.tensor for x in (*nest.reads, *nest.writes)):
             if isinstance(tensor, Collapsed) and tensor not in tensors:
-                tensors[tensor] = _collapse(b, _value(tensors, tensor.source), tensor.groups)
+                source = _value(tensors, tensor.source)
+                tensors[tensor] = b.result(CollapseOp(source, tensor.counts), source.name_hint)
         variants = choose_variants(nest, b.chip.memories[Memory.UB].usable, cores_of(b.kernel))
         for variant in _dispatch(b, variants):
             _NestBuilder(b, env, nest, variant, tensors).build()
@@ -64,16 +63,6 @@ def _home(tensor: Tensor) -> Hashable:
 
 def _value(tensors: dict[Tensor, SSAValue], tensor: Tensor) -> SSAValue:
     return tensor if isinstance(tensor, SSAValue) else tensors[tensor]
-
-
-def _collapse(b: TileBuilder, tensor: SSAValue, groups: Sequence[Sequence[int]]) -> SSAValue:
-    lists = ArrayAttr(ArrayAttr(IntegerAttr(axis, i64) for axis in group) for group in groups)
-    op = memref.CollapseShapeOp.create(
-        operands=[tensor],
-        result_types=[collapsed(buffer_of(tensor), groups).type],
-        properties={"reassociation": lists},
-    )
-    return b.result(op, tensor.name_hint)
 
 
 def _dispatch(b: TileBuilder, variants: Sequence[Variant]) -> Iterator[Variant]:

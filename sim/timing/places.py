@@ -17,9 +17,9 @@ from tileopt.dialects.ascendc.c_api.system import AscGetPhyBufAddrOp
 from tileopt.dialects.kernel import address_of
 from tileopt.dialects.pto.types import tile_of
 from tileopt.dialects.pto.views import ViewGlobalOp, ViewTileOp
-from tileopt.dialects.tile import CoreQueryOp, NextSlotOp, ReinterpretOp, WindowOp
+from tileopt.dialects.tile import CollapseOp, CoreQueryOp, NextSlotOp, ReinterpretOp, WindowOp
 from tileopt.dialects.types import buffer_of, dense_strides
-from tileopt.dialects.verify import groups_of, kept_axes, subview_parts
+from tileopt.dialects.verify import kept_axes, subview_parts
 from tileopt.pto_isa.machine import BLOCK, EVENT_BY_NAME, Unit, round_up
 from tileopt.sim.limits import Budget
 from tileopt.sim.timing.events import Event, Place
@@ -106,8 +106,8 @@ def _subview(op: memref.SubviewOp) -> Action:
     return run
 
 
-def _collapse(op: memref.CollapseShapeOp) -> Action:
-    groups, view = groups_of(op), _viewer(op)
+def _collapse(op: CollapseOp) -> Action:
+    groups, view = op.groups, _viewer(op)
 
     def run(_: Runner, source: Place) -> Place:
         shape = [prod(source.shape[axis] for axis in group) for group in groups]
@@ -180,7 +180,7 @@ ACTIONS: dict[type, Callable[[Any], Action]] = {
     ReinterpretOp: lambda op: _shifted(op, 0),
     NextSlotOp: _next_slot,
     memref.SubviewOp: _subview,
-    memref.CollapseShapeOp: _collapse,
+    CollapseOp: _collapse,
     WindowOp: _window,
     ViewTileOp: _view_tile,
     ViewGlobalOp: _view_global,

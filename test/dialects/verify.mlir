@@ -282,16 +282,16 @@ func.func @host(%n: index) -> memref<?xf64> {
 // -----
 
 func.func @collapse_to_another_size(%x: memref<3x5xf32>) attributes {tile.kernel} {
-  // expected-error @+1 {{memref.collapse_shape gives 15xf32, found 16xf32}}
-  %0 = memref.collapse_shape %x [[0, 1]] : memref<3x5xf32> into memref<16xf32>
+  // expected-error @+1 {{tile.collapse gives 15xf32, found 16xf32}}
+  %0 = tile.collapse %x by [2] : memref<3x5xf32> to memref<16xf32>
   func.return
 }
 
 // -----
 
-func.func @collapse_out_of_order(%x: memref<3x5xf32>) attributes {tile.kernel} {
-  // expected-error @+1 {{the groups of memref.collapse_shape must hold each axis of 3x5xf32, in order}}
-  %0 = memref.collapse_shape %x [[0]] : memref<3x5xf32> into memref<3xf32>
+func.func @collapse_too_few_axes(%x: memref<3x5xf32>) attributes {tile.kernel} {
+  // expected-error @+1 {{the counts of tile.collapse must be positive, and add up to the rank of 3x5xf32}}
+  %0 = tile.collapse %x by [1] : memref<3x5xf32> to memref<3xf32>
   func.return
 }
 
@@ -299,7 +299,7 @@ func.func @collapse_out_of_order(%x: memref<3x5xf32>) attributes {tile.kernel} {
 
 func.func @collapse_a_tile() attributes {tile.kernel} {
   %t = memref.alloc() : memref<3x5xf32, #tile.space<ub>>
-  // expected-error @+1 {{memref.collapse_shape takes a whole tensor in gm}}
-  %0 = memref.collapse_shape %t [[0, 1]] : memref<3x5xf32, #tile.space<ub>> into memref<15xf32, #tile.space<ub>>
+  // expected-error @+1 {{tile.collapse takes an argument of the kernel}}
+  %0 = tile.collapse %t by [2] : memref<3x5xf32, #tile.space<ub>> to memref<15xf32, #tile.space<ub>>
   func.return
 }

@@ -22,7 +22,7 @@ func.func @softmax(%x: memref<4000x500xf32>, %y: memref<4000x500xf32>) {
 // One sum leaves no rows to divide, so the cores divide its merged axes and exchange f32 totals.
 // CHECK-LABEL: func.func @total
 // CHECK-SAME: %scratch: memref<?x1xf32> {tile.workspace
-// CHECK:      memref.collapse_shape %x {{.*}} into memref<3000000xf16>
+// CHECK:      tile.collapse %x by [3] : {{.*}} to memref<3000000xf16>
 // CHECK:      scf.for %{{.*}} = %core to
 // CHECK:        tile.cast
 // CHECK:        tile.reduce_sum
@@ -38,9 +38,9 @@ func.func @total(%x: memref<1000x1000x3xf16>, %y: memref<f16>) {
 }
 
 // CHECK-LABEL: func.func @transpose
-// CHECK:      tile.copy %x[
+// CHECK:      tile.copy
 // CHECK-NEXT: tile.transpose
-// CHECK-NEXT: tile.copy %{{.*}} to %y[
+// CHECK-NEXT: tile.copy
 func.func @transpose(%x: memref<300x5x200xf16>, %y: memref<200x5x300xf16>) {
   linalg.transpose ins(%x : memref<300x5x200xf16>) outs(%y : memref<200x5x300xf16>)
       permutation = [2, 1, 0]
