@@ -91,7 +91,7 @@ class _Cutter:
 
     def nest_for(self, write: Write) -> Nest:
         """A nest for one write, in which the reductions that do not fit are reads of spills."""
-        axes = set(write.axes)
+        axes = frozenset(write.axes)
         outermost = postorder([write.value], lambda x: () if isinstance(x, Fold) else x.operands)
         # A later one may need an earlier one, which then goes through GM in any case.
         fitting = (

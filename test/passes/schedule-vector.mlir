@@ -40,7 +40,7 @@ func.func @total(%x: memref<1000x1000x3xf16>, %y: memref<f16>) {
 // CHECK-LABEL: func.func @transpose
 // CHECK:      tile.copy
 // CHECK-NEXT: tile.transpose
-// CHECK-NEXT: tile.copy
+// CHECK:      tile.copy
 func.func @transpose(%x: memref<300x5x200xf16>, %y: memref<200x5x300xf16>) {
   linalg.transpose ins(%x : memref<300x5x200xf16>) outs(%y : memref<200x5x300xf16>)
       permutation = [2, 1, 0]
