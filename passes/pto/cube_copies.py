@@ -70,7 +70,12 @@ def load_l1(b: PtoLowering, op: CopyOp) -> None:
 
 
 def _load_part(
-    b: PtoLowering, dst: Matrix, capacity: Shape, part: Matrix, gm: View, from_corner: Condition
+    b: PtoLowering,
+    dst: Matrix,
+    capacity: tuple[int, int],
+    part: Matrix,
+    gm: View,
+    from_corner: Condition,
 ) -> None:
     for near in b.branch(at_most(gm.strides[0], MAX_PITCH)):
         for at_once in b.branch(near and from_corner):
