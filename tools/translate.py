@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from tileopt import program
 from tileopt.dialects.kernel import TARGETS, kernels
 from tileopt.emit.file import translate
-from tileopt.tools.shell import make_parser, read_source, run_command, write_output
+from tileopt.tools.shell import make_parser, read_source, run_command, write_outputs
 
 
 def _main(options: argparse.Namespace) -> int:
@@ -20,9 +20,8 @@ def _main(options: argparse.Namespace) -> int:
             program.select(module, source, None)
         program.lower(module, options.to)
         cpp, facts = translate(module)
-    if options.launch_json is not None:
-        write_output(options.launch_json, (json.dumps(facts, indent=2) + "\n").encode())
-    write_output(options.output, cpp.encode())
+    outputs = {options.launch_json: json.dumps(facts, indent=2) + "\n", options.output: cpp}
+    write_outputs({name: text.encode() for name, text in outputs.items() if name is not None})
     return 0
 
 
