@@ -18,7 +18,7 @@ from tileopt.dialects.verify import verify
 from tileopt.passes.pipelines import PASSES, Pipeline, pass_named
 from tileopt.program import Source
 from tileopt.tools.expectations import mismatches
-from tileopt.tools.shell import make_parser, read_source, run_command, write_output
+from tileopt.tools.shell import make_parser, read_source, run_command, write_outputs
 
 SEPARATOR = "// -----"
 
@@ -149,7 +149,7 @@ def _main(options: argparse.Namespace) -> int:
     if options.mlir_timing:
         run.report_times()
     if not errors or options.output == "-":
-        write_output(options.output, f"{SEPARATOR}\n".join(outputs).encode())
+        write_outputs({options.output: f"{SEPARATOR}\n".join(outputs).encode()})
     return int(bool(errors))
 
 

@@ -62,10 +62,6 @@ def read_source(name: str) -> Source:
     return Source.read(Path(name))
 
 
-def write_output(name: str, data: bytes) -> None:
-    write_outputs({name: data})
-
-
 def write_outputs(outputs: Mapping[str, bytes]) -> None:
     """Write whole files or, if one cannot be written, leave them all as they were."""
     drafts: dict[str, tuple[Path, Path]] = {}

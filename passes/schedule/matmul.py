@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import inf, prod
 
-from xdsl.dialects import arith, scf
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import SSAValue
 
 from tileopt.dialects.tile import CopyOp
-from tileopt.dialects.types import INDEX, Buffer
+from tileopt.dialects.types import Buffer
 from tileopt.passes.algorithms.expr import Index, ceil_div, equal, highest, maximum
 from tileopt.passes.legalize.tiles import TileBuilder
 from tileopt.passes.schedule.environment import Environment
 from tileopt.passes.schedule.graph import Load, Matmul, Node, View
+from tileopt.passes.schedule.grid import dealt
 from tileopt.pto_isa.chips import Chip
 from tileopt.pto_isa.dtypes import DType
 from tileopt.pto_isa.fractals import square
@@ -93,26 +93,6 @@ def _load(
     return tile, flipped
 
 
-def _own_blocks(b: TileBuilder, env: Environment, counts: Sequence[Index]) -> Iterator[list[Index]]:
-    """This core's points of a grid, dealt out in row-major order."""
-    core, cores = env.blocks()
-    total = prod(counts[1:], start=counts[0])
-    body = Block(arg_types=[INDEX])
-    body.args[0].name_hint = "block"
-    b.insert(scf.ForOp(b.value(core), b.value(total), b.value(cores), (), body))
-    with b.inside(body):
-        rest, point = b.symbols.of(body.args[0]), list[Index]()
-        for count in counts[:0:-1]:
-            if isinstance(count, int):
-                rest, index = rest // count, rest % count
-            else:
-                pair = b.value(rest), b.value(count)
-                kinds = arith.DivSIOp, arith.RemSIOp
-                rest, index = (b.symbols.of(b.result(kind(*pair))) for kind in kinds)
-            point.append(index)
-        yield [rest, *reversed(point)]
-
-
 def products(
     b: TileBuilder, node: Matmul, env: Environment, sizes: Sizes
 ) -> Iterator[tuple[SSAValue, list[Index]]]:
@@ -123,7 +103,7 @@ def products(
     assert node.dtype is not None
     *batch, m, n = node.shape
     counts = [*batch, ceil_div(m, sizes.rows), ceil_div(n, sizes.cols)]
-    for *outer, down, across in _own_blocks(b, env, counts) if 0 not in counts else ():
+    for *outer, down, across in dealt(b, *env.blocks(), counts) if 0 not in counts else ():
         row, col = down * sizes.rows, across * sizes.cols
         total = b.alloc(Buffer(Memory.L0C, node.dtype, (sizes.rows, sizes.cols)), "sum")
         # Even an empty product takes one step, which gives its zeros.

@@ -6,20 +6,19 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from math import prod
 
-from xdsl.dialects import arith, scf
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import SSAValue
 
 from tileopt.dialects.effects import root_of
 from tileopt.dialects.kernel import cores_of
 from tileopt.dialects.tile import CollapseOp, CopyOp
-from tileopt.dialects.types import INDEX
-from tileopt.passes.algorithms.expr import Index, assume, equal, highest, leaf, minimum
+from tileopt.passes.algorithms.expr import Index, assume, equal, minimum
 from tileopt.passes.legalize.tiles import TileBuilder
 from tileopt.passes.schedule.environment import Environment
 from tileopt.passes.schedule.evaluation import Evaluator
 from tileopt.passes.schedule.folding import COMBINE, fold_tile
 from tileopt.passes.schedule.formulas import type_of
 from tileopt.passes.schedule.graph import Store
+from tileopt.passes.schedule.grid import dealt
 from tileopt.passes.schedule.indexing import writes_of
 from tileopt.passes.schedule.merging import merge_axes
 from tileopt.passes.schedule.nests import Nest, plan_nests
@@ -156,32 +155,5 @@ class _NestBuilder:
         """The origin of each tile. If `divided`, the cores take them in turn."""
         b, tile = self.b, self.variant.tile
         counts = steps(tile, axes)
-        for point in self._shares(counts) if divided else b.loops(counts):
+        for point in dealt(b, self.core, self.cores, counts) if divided else b.loops(counts):
             yield {axis: at * tile.size(axis) for axis, at in zip(axes, point, strict=True)}
-
-    def _shares(self, counts: Sequence[Index]) -> Iterator[Sequence[Index]]:
-        b, total = self.b, prod(counts)
-        if total == 1:
-            yield from ([0] * len(counts) for _ in b.when(equal(self.core, 0)))
-            return
-        block = Block(arg_types=[INDEX])
-        block.args[0].name_hint = "step"
-        b.insert(scf.ForOp(b.value(self.core), b.value(total), b.value(self.cores), (), block))
-        rest: Index = leaf(block.args[0], 0, highest(total) - 1, 1, total)
-        b.symbols.remember(block.args[0], rest)
-        with b.inside(block):
-            point: list[Index] = [0] * len(counts)
-            first, *others = [position for position, n in enumerate(counts) if n != 1]
-            for position in reversed(others):
-                rest, point[position] = self._divide(rest, counts[position])
-            point[first] = assume(rest, 0, highest(counts[first]) - 1)
-            yield point
-
-    def _divide(self, x: Index, by: Index) -> tuple[Index, Index]:
-        if isinstance(by, int):
-            return x // by, x % by
-        b = self.b
-        quotient, remainder = (
-            b.result(op(b.value(x), b.value(by))) for op in (arith.DivSIOp, arith.RemSIOp)
-        )
-        return assume(b.symbols.of(quotient), 0), assume(b.symbols.of(remainder), 0)
