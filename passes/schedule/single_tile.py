@@ -12,7 +12,7 @@ from tileopt.passes.schedule.evaluation import Evaluator
 from tileopt.passes.schedule.footprint import Tile, footprint
 from tileopt.passes.schedule.graph import Node
 from tileopt.passes.schedule.indexing import fresh_axes, terms_of
-from tileopt.passes.schedule.terms import Axis, Fold, Given, Pool, Tensor, Term, needed
+from tileopt.passes.schedule.terms import Axis, Pool, Tensor, Term
 from tileopt.passes.schedule.variants import RESERVE
 
 
@@ -22,12 +22,6 @@ def _restated(
     pool, axes = Pool(), fresh_axes(node.shape)
     term, *given = terms_of(pool, [(x, axes) for x in (node, *bound)], bound)
     return axes, term, dict(zip(bound, given, strict=True))
-
-
-def is_tileable(node: Node, bound: Collection[Node]) -> bool:
-    """Whether each element of `node` needs no reduction, and only that element of the `bound`."""
-    _, term, given = _restated(node, bound)
-    return not any(isinstance(x, Fold | Given) for x in needed([term], {*given.values()}))
 
 
 def tile_bytes(node: Node, shape: tuple[int, int], bound: Collection[Node]) -> int:
@@ -45,7 +39,7 @@ def evaluate_tile(
     shape: tuple[int, int],
     bound: Mapping[Node, SSAValue],
 ) -> SSAValue:
-    """A UB tile of `node`, which `is_tileable`. `bound` has tiles of the same place and shape.
+    """A UB tile of `node`, which needs no reduction. `bound` has tiles of that place and shape.
 
     `origin` has an entry for each axis of `node`, and `shape` covers the last two.
     """

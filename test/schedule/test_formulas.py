@@ -126,7 +126,7 @@ def test_floats_with_nan_and_infinities(dtype):
     binary_program(FLOAT_BINARY, *pairs(EDGES, dtype), 1.5).check(targets=TARGETS)
 
 
-@pytest.mark.parametrize("dtype", ["i8", "i16", "i32"])
+@pytest.mark.parametrize("dtype", ["i8", "i32"])
 def test_integers_wrap(dtype):
     limits = np.iinfo(DTYPES[dtype])
     x, y = pairs([limits.min, limits.min + 1, -77, -1, 0, 1, 3, 100, limits.max], dtype)

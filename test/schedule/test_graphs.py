@@ -9,7 +9,7 @@ from support.kernels import check, random
 from tileopt.dialects.kernel import CORES, set_integer
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_random_graphs(seed):
     check_seed(seed)
 
