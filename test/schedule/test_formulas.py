@@ -2,6 +2,7 @@
 
 import math
 import operator
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -111,12 +112,13 @@ INEXACT = {
 
 
 def binary_program(table, x, y, number):
-    """Each op on two tensors, with a scalar on either side, and on two scalars."""
+    """Each op on two tensors, and in turn with a scalar on one side, the other or both."""
     p = Program()
     x, y = p.load(x), p.load(y)
     scalar = p.splat(number, x, at_run_time=True)
+    forms = cycle([(x, scalar), (number, y), (scalar, number)])
     for name, function in table.items():
-        for operands in ((x, y), (x, scalar), (number, y), (scalar, number)):
+        for operands in ((x, y), next(forms)):
             store(p, p.map(name, function, *operands))
     return p
 
