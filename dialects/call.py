@@ -11,7 +11,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 from xdsl.dialects.builtin import (
     BoolAttr,
@@ -85,9 +85,8 @@ def _decode(attr: Attribute, operands: Iterator[SSAValue]) -> Setting:
     if type(attr) is UnitAttr and (operand := next(operands, None)) is not None:
         return operand
     if type(attr) is IntegerAttr:
-        integer = cast(IntegerAttr, attr)
-        is_flag = integer.type is not i64 and integer.type == i1
-        return bool(integer.value.data) if is_flag else integer.value.data
+        is_flag = attr.type is not i64 and attr.type == i1
+        return bool(attr.value.data) if is_flag else attr.value.data
     if isinstance(attr, FloatAttr):
         return attr.value.data
     if isinstance(attr, StringAttr):

@@ -146,7 +146,7 @@ def _verify_rules(kernel: func.FuncOp) -> None:
     disabled_by(kernel)
     verify_cores(kernel, ops)
     for workspace in workspaces_of(kernel):
-        shape_of(kernel, workspace, 1, lambda *_: 1)
+        shape_of(kernel, workspace, 1, lambda tensor, axis: 1)
     check_available(kernel)
 
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from inspect import isgeneratorfunction
-from types import TracebackType
 from typing import Any
 
 from xdsl.dialects import arith, func, memref, scf
@@ -19,6 +18,7 @@ from tileopt.dialects.scalars import is_scalar_op, is_scalar_type
 from tileopt.dialects.tile import SectionOp
 from tileopt.dialects.types import INDEX, constant_of
 from tileopt.sim import ascendc, buffers, c_api, crossing, pto, tile
+from tileopt.sim.generated import Generated
 from tileopt.sim.host import host_action
 from tileopt.sim.scalars import evaluator, from_number
 from tileopt.sim.scheduler import Steps
@@ -37,7 +37,7 @@ _MAX_LOOPS = 16
 """Python compiles at most 20 nested loops in one function."""
 
 
-class Program:
+class Program(Generated):
     """The generated code holds no text of the kernel's: every name in it is made here."""
 
     def __init__(self, kernel: func.FuncOp):
@@ -54,18 +54,8 @@ class Program:
         block = kernel.body.block
         self._add(0, f"def kernel(core, {self._tuple(block.args)}):", kernel)
         self._block(block, 1, 0, ())
-        exec(compile("\n".join(line for line, _ in self._lines), "<kernel>", "exec"), self._globals)
-        self.run: Callable[..., Steps | None] = self._globals["kernel"]
+        self.run: Callable[..., Steps | None] = self._compiled("<kernel>")
         self.can_block = self._blocking_ops > 0
-
-    def op_at(self, traceback: TracebackType | None) -> Operation:
-        """The op that was running when an exception was raised."""
-        line = 1
-        while traceback is not None:
-            if traceback.tb_frame.f_globals is self._globals:
-                line = traceback.tb_lineno
-            traceback = traceback.tb_next
-        return self._lines[line - 1][1]
 
     def _add(self, depth: int, text: str, op: Operation) -> None:
         self._lines.append((" " * depth + text, op))

@@ -55,10 +55,14 @@ def _has_pad(op: InstructionOp) -> None:
     require(op.tile("dst").pad != 0, f"the type of dst of {op.name} needs a pad")
 
 
+def _pads_bytes(op: InstructionOp) -> bool:
+    """The vector unit cannot mask single bytes, so the scalar unit pads those."""
+    return op.dtype.bits == 8
+
+
 def _fillpad(name: str, summary: str) -> Instruction:
     rules = row_major(), one_width(), one_capacity(), _has_pad
-    # The vector unit cannot mask single bytes, so the scalar unit pads those.
-    only = form(name, [SRC], ANY, *rules, uses_scalar_pipe=lambda op: op.dtype.bits == 8)
+    only = form(name, [SRC], ANY, *rules, uses_scalar_pipe=_pads_bytes)
     return Instruction(name, summary, [only])
 
 

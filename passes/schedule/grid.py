@@ -13,7 +13,9 @@ from tileopt.passes.algorithms.expr import Index, assume, equal, highest, leaf
 from tileopt.passes.builder import Builder
 
 
-def dealt(b: Builder, core: Index, cores: Index, counts: Sequence[Index]) -> Iterator[list[Index]]:
+def dealt(
+    b: Builder, core: Index, cores: Index, counts: Sequence[Index]
+) -> Iterator[Sequence[Index]]:
     """Yields within a loop over this core's points, which go round in row-major order."""
     if (total := prod(counts)) == 1:
         yield from ([0] * len(counts) for _ in b.when(equal(core, 0)))

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from types import TracebackType
 from typing import Any
 
 from xdsl.dialects import arith, func, memref, scf
@@ -22,6 +21,7 @@ from tileopt.dialects.tile import RequireOp, SectionOp
 from tileopt.dialects.types import INDEX, constant_of
 from tileopt.pto_isa.costs import Costs
 from tileopt.sim.faults import Fault
+from tileopt.sim.generated import Generated
 from tileopt.sim.scalars import evaluator, from_number
 from tileopt.sim.timing.events import SCALAR, Event, compacted
 from tileopt.sim.timing.issue import Issuer, issuer_of
@@ -76,7 +76,7 @@ def _slice(roots: Iterable[SSAValue]) -> set[SSAValue]:
     return found
 
 
-class Script:
+class Script(Generated):
     """The generated code holds no text of the kernel's: every name in it is made here."""
 
     def __init__(
@@ -115,18 +115,8 @@ class Script:
         self._block(kernel.body.block, 1, ())
         self._add(1, "yield", kernel)
         self._lines += self._functions
-        exec(compile("\n".join(line for line, _ in self._lines), "<timing>", "exec"), self._globals)
-        self.run: Callable[..., Iterator[None]] = self._globals["kernel"]
+        self.run: Callable[..., Iterator[None]] = self._compiled("<timing>")
         """Takes a `Runner` and the arguments, and yields whenever the runner has events."""
-
-    def op_at(self, traceback: TracebackType | None) -> Operation:
-        """The op that was running when an exception was raised."""
-        line = 1
-        while traceback is not None:
-            if traceback.tb_frame.f_globals is self._globals:
-                line = traceback.tb_lineno
-            traceback = traceback.tb_next
-        return self._lines[line - 1][1]
 
     def _roots(self, op: Operation) -> Sequence[SSAValue]:
         noted = self._notes[op].inputs if op in self._notes else ()
