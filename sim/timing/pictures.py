@@ -20,7 +20,6 @@ from tileopt.dialects.limits import MAX_FILE_BYTES
 from tileopt.dialects.text import decode
 from tileopt.dialects.tile import NextSlotOp
 from tileopt.dialects.types import buffer_of
-from tileopt.pto_isa.chips import chip_named
 from tileopt.pto_isa.machine import Memory, Pipe
 from tileopt.sim.timing.events import PIPES
 from tileopt.sim.timing.recording import Interval, Recording
@@ -172,7 +171,7 @@ class Pictures:
             numbers[file].add(number)
         names = sorted(numbers, key=lambda file: -len(numbers[file]))
         positions = {file: i for i, file in enumerate(names)}
-        memories = chip_named(self._timing.report.soc).memories
+        memories = self._timing.memories
         return {
             "report": json.loads(self._timing.report.to_json()),
             "ticks": TICKS,

@@ -9,6 +9,8 @@ from functools import cache
 from math import inf
 from typing import TYPE_CHECKING, Any
 
+from tileopt.pto_isa.families import Capacity
+from tileopt.pto_isa.machine import Memory
 from tileopt.sim.timing.recording import Interval, Recording
 
 if TYPE_CHECKING:
@@ -77,6 +79,8 @@ def illustrated(report: Report, draw: Callable[[], Pictures]) -> Report:
 @dataclass(frozen=True)
 class Timing:
     report: Report
+    memories: Mapping[Memory, Capacity]
+    """What the kernel may use of each."""
     recordings: Sequence[Recording] = ()
     """One for each core, if intervals were asked for."""
     has_read_data: bool = False

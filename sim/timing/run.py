@@ -15,6 +15,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.diagnostics import SimulationError
 from tileopt.dialects.kernel import SPLIT, chip_of, cores_of, unit_of
+from tileopt.dialects.pto.scratch import memories_of
 from tileopt.dialects.pto.types import PointerType
 from tileopt.dialects.tile.spec import compatible
 from tileopt.dialects.types import buffer_of, dense_strides, is_buffer
@@ -192,7 +193,7 @@ class _Launch:
                     busy[f"{unit}.{pipe}"] = total / len(cores) / self._costs.cycles_per_us
         time = self._us(max(pipes.drain() for pipes in self._cores))
         report = Report(self._kernel.sym_name.data, chip_of(self._kernel).name, time, busy)
-        return Timing(report, self._recordings, self._loads is not None)
+        return Timing(report, memories_of(self._kernel), self._recordings, self._loads is not None)
 
 
 def _interleave(tasks: Sequence[Turns], signals: Signals) -> Iterator[float]:

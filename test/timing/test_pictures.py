@@ -77,7 +77,7 @@ def texts_on(data, pipe):
 @pytest.fixture(scope="module", params=["ascendc", "c-api", "pto"])
 def attention(request):
     kernel = tileopt.compile(ROOT / "examples" / "attention.mlir", target=request.param, cores=1)
-    return kernel.time((128, 128), (512, 128), (512, 128), (128, 128), 0.1)
+    return kernel.time((128, 128), (384, 128), (384, 128), (128, 128), 0.1)
 
 
 def test_the_trace_has_a_track_for_each_pipe_which_adds_up_to_its_busy_time(attention):
