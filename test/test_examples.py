@@ -40,7 +40,9 @@ def test_every_stage_parses_back_and_runs(example, target):
     for stage in PIPELINES[target].STAGES:
         module = program.load(program.Source("stage", text))
         stage().apply(make_context(), module)
-        text = to_text(module)
+        before, text = text, to_text(module)
+        if text == before:
+            continue
         assert (
             to_text(program.load(program.Source("generic", to_text(module, generic=True)))) == text
         )
@@ -62,9 +64,8 @@ def test_python_example(capsys):
 
 @pytest.mark.parametrize("target", PIPELINES)
 def test_contract_kernels(target):
-    names = ["add", "softmax", "rms_norm", "gemm", "linear"]
     done = subprocess.run(
-        [sys.executable, shared("kernels/check.py"), f"--lower=--lower-to-{target}", *names],
+        [sys.executable, shared("kernels/check.py"), f"--lower=--lower-to-{target}"],
         capture_output=True,
         text=True,
     )

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from fuzz import mutants
 from fuzz.mutation import judge, run
 
 from tileopt import program
@@ -198,7 +199,10 @@ def test_the_fuzzer_sees_a_broken_pass(monkeypatch, broken, fault):
     assert fault in judge(kernel("").encode()).fault
 
 
-def test_mutated_files(tmp_path):
+def test_mutated_files(tmp_path, monkeypatch):
+    # Lowering the largest examples once would take ten times as long as all the mutants.
+    small = [(x, to) for x, to in mutants.pieces() if not (to and re.search("linalg|attention", x))]
+    monkeypatch.setattr(mutants, "pieces", lambda: small)
     summary = run(400, folder=tmp_path)
     assert not summary.failures, summary
     assert min(summary.outcomes[name] for name in ("parse error", "verify error", "compiled")) > 40

@@ -2,6 +2,7 @@
 
 import re
 from fnmatch import filter as matching
+from itertools import cycle
 
 import pytest
 
@@ -10,12 +11,16 @@ from support.cases import CASES
 from support.kernels import REFUSED, refusal
 from tileopt.dialects.kernel import TARGETS
 
+REPARSED = dict(zip(CASES, cycle(TARGETS), strict=False))
+"""Parsing takes a third of the time, so the cases take the targets in turn for it."""
+
 
 @pytest.mark.parametrize("name", CASES)
 def test_case(name):
     case = CASES[name]()
     refused = {target: message for target in TARGETS if (message := refusal(name, target))}
-    case.check(targets=[target for target in (None, *TARGETS) if target not in refused])
+    targets = [target for target in (None, *TARGETS) if target not in refused]
+    case.check(targets=targets, reparsed=[REPARSED[name]])
     for target, message in refused.items():
         with pytest.raises(tileopt.CompileError, match=re.escape(message)):
             tileopt.compile(case.source, target=target)

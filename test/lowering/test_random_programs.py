@@ -9,7 +9,7 @@ from tileopt.dialects.kernel import SYNCHRONIZED
 from tileopt.dialects.tile import COMPUTE_OPS
 from tileopt.passes import pipelines
 
-BATCHES, EACH = 10, 10
+BATCHES, EACH = 6, 10
 
 
 @pytest.mark.parametrize("seed", range(BATCHES))

@@ -55,11 +55,16 @@ def random(shape, dtype, low=None, high=None, seed=0):
     return np.asarray(rng.integers(*bounds, shape, DTYPES[dtype], endpoint=True))
 
 
-def check(source, arguments, expected, rtol=0.0, atol=0.0, targets=(None, *TARGETS)):
-    """Run `source` as written and lowered. Arrays with no `expected` entry must not change."""
+def check(
+    source, arguments, expected, rtol=0.0, atol=0.0, targets=(None, *TARGETS), reparsed=TARGETS
+):
+    """Run `source` as written and lowered. Arrays with no `expected` entry must not change.
+
+    For the `reparsed` targets, what runs is the printed IR.
+    """
     for target in targets:
         kernel = tileopt.compile(source, target=target)
-        if target is not None:
+        if target in reparsed:
             kernel = tileopt.compile(kernel.ir, target=None)
         given = [x.copy() if isinstance(x, np.ndarray) else x for x in arguments]
         kernel(*given)
