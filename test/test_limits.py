@@ -173,6 +173,16 @@ def test_stride_beyond_64_bits(target):
         program.lower(module, target)
 
 
+@pytest.mark.parametrize(("whole", "part"), [("4xf32", "2x2xf32"), ("f32", "2xf32")])
+def test_malformed_subview_beside_linalg(whole, part):
+    tensor = f"memref<{whole}>"
+    body = f"linalg.copy ins(%x : {tensor}) outs(%y : {tensor})\n"
+    body += f"%v = memref.subview %x[0] [2] [1] : {tensor} to memref<{part}>"
+    module = program.load(program.Source("in.mlir", kernel(body, f"%x: {tensor}, %y: {tensor}")))
+    with pytest.raises(CompileError, match=r"in.mlir:3:1: error: .*memref.subview"):
+        program.lower(module, None)
+
+
 def test_file_size(monkeypatch):
     monkeypatch.setattr(program, "MAX_FILE_BYTES", 100)
     program.Source.of_bytes("in.mlir", b" " * 100)

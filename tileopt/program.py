@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,7 +30,7 @@ from tileopt.dialects.kernel import (
 )
 from tileopt.dialects.limits import MAX_FILE_BYTES
 from tileopt.dialects.pto.files import adopt, has_tile_ops, is_normal, uses_pto
-from tileopt.dialects.structured import adopt_linalg
+from tileopt.dialects.structured import adopt_linalg, holds_linalg
 from tileopt.dialects.subviews import infer_layouts
 from tileopt.dialects.text import decode, make_context, parse
 from tileopt.dialects.verify import verify
@@ -95,7 +96,8 @@ def admit(module: ModuleOp, file: str = "", cores: int | None = None) -> None:
         for kernel in kernels(module):
             set_integer(kernel, CORES, cores)
     verify(module)
-    for kernel in kernels(module):
+    # Beside linalg a subview is not verified, and the scheduler refuses it.
+    for kernel in filterfalse(holds_linalg, kernels(module)):
         infer_layouts(walk(kernel))
 
 
