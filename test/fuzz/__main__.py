@@ -1,4 +1,4 @@
-"""Tries mutated files, and then runs random programs on every target. `make fuzz` calls this."""
+"""Runs random programs on every target, and then mutated files. `make fuzz` calls this."""
 
 import argparse
 import gc
@@ -61,10 +61,6 @@ def main():
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--folder", type=Path, default=Path("build/fuzz"), help="for failures")
     given = parser.parse_args()
-    failed = False
-    if given.files:
-        print(files := mutation.run(given.files, given.seed, given.jobs, given.folder), flush=True)
-        failed = bool(files.failures)
     tally = run_programs(
         given.programs,
         given.seconds,
@@ -75,9 +71,12 @@ def main():
         given.folder,
     )
     print(f"Seed {given.seed}: {report.summary(tally)}", flush=True)
-    failed |= bool(tally.failures)
+    failed = bool(tally.failures)
     if over := [t for t in TARGETS if report.refused_share(tally, t) >= report.MAX_REFUSED]:
         print(f"FAILED: {report.MAX_REFUSED:.0%} or more are refused on {', '.join(over)}")
+    if given.files:
+        print(files := mutation.run(given.files, given.seed, given.jobs, given.folder))
+        failed |= bool(files.failures)
     return failed or bool(over)
 
 
