@@ -14,6 +14,8 @@ from tileopt.dialects.text import to_text
 _VALUE = r"%[\w$.-]+"
 _FUNCTION = re.compile(r'(?ms)^  "?func\.func[^\n]*\{\n.*?^  \}[^\n]*\n')
 _STRUCTURE = re.compile(r'\{$|^\s*([}^]|"?(scf\.(yield|condition)|func\.return))')
+_MAX_EXCERPT = 8000
+"""A longer one is mostly a large kernel's emptied loops and branches, which are slow to parse."""
 
 
 @cache
@@ -71,9 +73,10 @@ def original(rng):
     for_excerpt, as_written = _weights()
     if rng.random() < 0.15:
         return rng.choices(pieces(), as_written)[0][0]
-    while (forms := _printed(*rng.choices(pieces(), for_excerpt)[0])) is None:
-        pass
-    return _excerpt(forms[rng.random() < 0.3], rng)
+    while True:
+        forms = _printed(*rng.choices(pieces(), for_excerpt)[0])
+        if forms and len(text := _excerpt(forms[rng.random() < 0.3], rng)) <= _MAX_EXCERPT:
+            return text
 
 
 _NUMBERS = [
