@@ -39,7 +39,7 @@ def _describe(name, mutant, outcome):
     print(f"  {name}: {mutant.kind} {mutant.detail}: {outcome}", flush=True)
     if mutant.kind != "queue":
         for op in mutant.ops:
-            print(f"      {str(op)[:110]}  before {op.next_op.name}")
+            print(f"      {str(op)[:110]}  before {getattr(op.next_op, 'name', 'the end')}")
 
 
 def _trials(options):

@@ -28,13 +28,14 @@ class Mutant(NamedTuple):
 def without(ops):
     places = []
     for op in ops:
-        places.append((op, op.next_op))
+        places.append((op, op.parent, op.next_op))
         op.detach()
     try:
         yield
     finally:
-        for op, following in reversed(places):
-            following.parent.insert_op_before(op, following)
+        for op, block, following in reversed(places):
+            # A section has no terminator.
+            block.add_op(op) if following is None else block.insert_op_before(op, following)
 
 
 def _unless(muted, call):
