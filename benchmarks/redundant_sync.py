@@ -10,22 +10,28 @@ from pathlib import Path
 TARGET = 0.05
 
 
+def _print(title: str, reached: Counter[str], redundant: Counter[str]) -> None:
+    print(f"| {title} | Sets, waits and barriers | Redundant | Share | Target |")
+    print("|---|--:|--:|--:|---|")
+    rows = [(target, count, redundant[target]) for target, count in reached.items()]
+    for name, count, spare in (*rows, ("all", reached.total(), redundant.total())):
+        verdict = f"{TARGET:.0%}, {'met' if spare / count <= TARGET else 'MISSED'}"
+        print(f"| {name} | {count} | {spare} | {spare / count:.1%} | {verdict} |")
+    print(flush=True)
+
+
 def main() -> None:
     sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
     subjects, sync, trial = (import_module(f"judge.{x}") for x in ("subjects", "sync", "trial"))
     reached, redundant = Counter[str](), Counter[str]()
-    for subject in subjects.from_examples():
-        for target in subject.targets:
-            found = sync.redundancy(trial.Trial(subject, target))
-            reached[target] += found.reached
-            redundant[target] += found.redundant
-    reached["all"], redundant["all"] = reached.total(), redundant.total()
-    print("| API | Sets, waits and barriers | Redundant | Share | Target |")
-    print("|---|--:|--:|--:|---|")
-    for target, count in reached.items():
-        share = redundant[target] / count
-        verdict = f"{TARGET:.0%}, {'met' if share <= TARGET else 'MISSED'}"
-        print(f"| {target} | {count} | {redundant[target]} | {share:.1%} | {verdict} |")
+    # Attention takes many times as long as all the others together, so it comes last.
+    for title, last in (("Without attention", False), ("With attention", True)):
+        for subject in subjects.from_examples():
+            for target in subject.targets if (subject.name == "attention") is last else ():
+                found = sync.redundancy(trial.Trial(subject, target))
+                reached[target] += found.reached
+                redundant[target] += found.redundant
+        _print(title, reached, redundant)
 
 
 if __name__ == "__main__":
