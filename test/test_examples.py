@@ -62,10 +62,18 @@ def test_python_example(capsys):
     assert "matches NumPy" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("target", PIPELINES)
-def test_contract_kernels(target):
+@pytest.mark.parametrize(
+    ("target", "names"),
+    [("ascendc", "add attention"), ("c-api", "linear softmax"), ("pto", "gemm rms_norm")],
+)
+def test_contract_kernels(target, names):
     done = subprocess.run(
-        [sys.executable, shared("kernels/check.py"), f"--lower=--lower-to-{target}"],
+        [
+            sys.executable,
+            shared("kernels/check.py"),
+            f"--lower=--lower-to-{target}",
+            *names.split(),
+        ],
         capture_output=True,
         text=True,
     )

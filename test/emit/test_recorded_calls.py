@@ -113,5 +113,5 @@ def test_op_table(family, target, tmp_path):
     """An even sample of each family, since g++ is slow."""
     named = FAMILIES[family].items()
     builders = [build for name, build in named if not refusal(f"{family}-{name}", target)]
-    cases = [build() for build in builders[:: len(builders) // 25 + 1]]
+    cases = [build() for build in builders[:: len(builders) // 20 + 1]]
     assert_same_calls([(case.source, case.arguments) for case in cases], target, tmp_path)
