@@ -134,7 +134,9 @@ class Symbols:
             last = max(lowest(start), highest(stop) - 1)
             if isinstance(start, int) and isinstance(step, int) and last != inf:
                 last -= (last - start) % step
-            return leaf(value, lowest(start), last, multiple, stop)
+            # In a loop that never runs, being below the end would contradict the range.
+            may_run = lowest(start) < highest(stop)
+            return leaf(value, lowest(start), last, multiple, stop if may_run else None)
         result = _BINARY[type(owner)](*inputs)
         if isinstance(result, int):
             return result if abs(result) < 2**63 else leaf(value)

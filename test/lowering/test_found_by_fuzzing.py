@@ -73,3 +73,14 @@ def test_an_extent_that_would_be_negative_in_a_loop_that_never_runs():
     case.lines.append("}")
     case.expect(tile, x)
     case.check()
+
+
+def test_a_window_that_moves_with_a_constant_loop_of_no_trips():
+    case, x = Case(), random((32, 5), "f32")
+    tile, source = case.load(x), case.argument(random((20, 96), "f32"))
+    one, two = case.constant(1), case.constant(2)
+    case.lines.append(f"scf.for %i = {one} to {one} step {one} {{")
+    case.copy(source, tile, [0, defined(case, f"arith.muli %i, {two} : index")])
+    case.lines.append("}")
+    case.expect(tile, x)
+    case.check()
