@@ -75,12 +75,13 @@ def test_an_extent_that_would_be_negative_in_a_loop_that_never_runs():
     case.check()
 
 
-def test_a_window_that_moves_with_a_constant_loop_of_no_trips():
-    case, x = Case(), random((32, 5), "f32")
+def test_a_window_that_moves_with_a_loop_that_starts_past_its_end():
+    case, x = Case(), random((16, 5), "f32")
     tile, source = case.load(x), case.argument(random((20, 96), "f32"))
-    one, two = case.constant(1), case.constant(2)
-    case.lines.append(f"scf.for %i = {one} to {one} step {one} {{")
-    case.copy(source, tile, [0, defined(case, f"arith.muli %i, {two} : index")])
+    row, (zero, one, two, three) = case.argument(1, "index"), map(case.constant, range(4))
+    case.lines.append(f"scf.for %i = {three} to {zero} step {one} {{")
+    following = defined(case, f"arith.addi %i, {one} : index")
+    case.copy(source, tile, [row, defined(case, f"arith.muli {following}, {two} : index")])
     case.lines.append("}")
     case.expect(tile, x)
     case.check()
