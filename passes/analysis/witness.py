@@ -62,7 +62,6 @@ class Witness:
         """`last` says which loops take their last trip and not their first, by depth, in turn."""
         self._last = last
         self._numbers: dict[SSAValue, int] = {}
-        self._shapes: dict[SSAValue, Sequence[int | None]] = {}
         self._loops: list[scf.ForOp] = []
         self._late: set[SSAValue] = set()
         """Values that are computed on a trip other than a first one."""
@@ -73,7 +72,10 @@ class Witness:
         return value if isinstance(value, int) else self._numbers.get(value)
 
     def shape(self, buffer: SSAValue) -> Sequence[int | None]:
-        return self._shapes.get(buffer) or buffer_of(buffer).shape
+        if not isinstance(view := buffer.owner, memref.SubviewOp):
+            return buffer_of(buffer).shape
+        sizes = subview_parts(view)[1]
+        return [self.number(sizes[axis]) for axis in kept_axes(view)]
 
     def trips(self) -> list[tuple[Place, str]]:
         """A note for each loop around the current op."""
@@ -89,10 +91,7 @@ class Witness:
         for op in block.ops:
             if late and not isinstance(op, arith.ConstantOp):
                 self._late.update(op.results)
-            if isinstance(op, memref.SubviewOp):
-                sizes = subview_parts(op)[1]
-                self._shapes[op.result] = [self.number(sizes[axis]) for axis in kept_axes(op)]
-            elif len(op.results) == 1 and (number := self._value(op)) is not None:
+            if len(op.results) == 1 and (number := self._value(op)) is not None:
                 self._numbers[op.results[0]] = number
             yield op
             if isinstance(op, scf.ForOp):

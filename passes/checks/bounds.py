@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from math import prod
 
-from xdsl.dialects import func, memref
+from xdsl.dialects import func, memref, scf
 from xdsl.ir import Operation, SSAValue
 
 from tileopt.dialects.diagnostics import CompileError, Place, name_of
 from tileopt.dialects.effects import accesses, is_view
+from tileopt.dialects.kernel import walk
 from tileopt.dialects.tile import CopyOp
 from tileopt.dialects.types import buffer_of
 from tileopt.dialects.verify import subview_parts
+from tileopt.passes.analysis.symbols import Symbols
 from tileopt.passes.analysis.witness import Witness
 from tileopt.pto_isa.machine import Memory
 
@@ -28,6 +30,24 @@ def check_bounds(kernel: func.FuncOp) -> None:
     if len(first.choices) > 1:
         _follow(kernel, Witness([True, False]))
         _follow(kernel, Witness([False, True]))
+
+
+class _Peeled(Witness):
+    """What the lowerings know in a copy of a loop's body whose counter is a constant."""
+
+    def __init__(self, counter: SSAValue, at: int):
+        super().__init__()
+        self._symbols = Symbols()
+        self._symbols.remember(counter, at)
+
+    def number(self, value: int | SSAValue) -> int | None:
+        return index if isinstance(index := self._symbols.of(value), int) else None
+
+
+def stays_within_bounds(loop: scf.ForOp, at: int) -> bool:
+    """Whether the body is in bounds with its counter at `at`, whichever way its branches go."""
+    witness = _Peeled(loop.body.block.args[0], at)
+    return all(_error(op, witness) is None for op in walk(loop))
 
 
 def _follow(kernel: func.FuncOp, witness: Witness) -> None:

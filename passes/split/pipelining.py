@@ -13,7 +13,9 @@ from tileopt.dialects.kernel import address_of, walk
 from tileopt.dialects.types import INDEX, buffer_of
 from tileopt.passes.algorithms.expr import Index, at_most, clamp, less, maximum
 from tileopt.passes.algorithms.stages import Statement, lags
+from tileopt.passes.analysis.symbols import Symbols
 from tileopt.passes.builder import erase
+from tileopt.passes.checks.bounds import stays_within_bounds
 from tileopt.passes.legalize.tiles import TileBuilder
 from tileopt.passes.split.routes import is_stop
 from tileopt.passes.split.sides import TILE_WORK, leaves, sides_of, touches
@@ -50,6 +52,8 @@ def _schedule(loop: scf.ForOp) -> _Schedule:
     found = [0] * len(statements)
     if not loop.iter_args and all(map(_can_lag, statements)):
         found = lags(list(statements.values()), buffers - set(own), _MOST_LAG)
+    if not all(stays_within_bounds(loop, at) for at in _peeled_counters(loop, max(found))):
+        found = [0] * len(statements)
     spans: dict[Hashable, list[int]] = {}
     for statement, lag in zip(statements.values(), found, strict=True):
         for buffer in (*statement.reads, *statement.writes):
@@ -64,6 +68,20 @@ def _schedule(loop: scf.ForOp) -> _Schedule:
     }
     versions = {root: count for root, count in counts.items() if count > 1}
     return _Schedule(loop, dict(zip(statements, found, strict=True)), versions)
+
+
+def _peeled_counters(loop: scf.ForOp, last: int) -> set[int]:
+    """The constants that the counter becomes in the turns that are peeled off.
+
+    A run-time bound or a branch may keep one from an access that it would take out of bounds. In
+    a peeled copy that access is constant, and so does not verify even though it never runs.
+    """
+    start, stop, step = map(Symbols().of, (loop.lb, loop.ub, loop.step))
+    trips: Sequence[int] = range(last)
+    if isinstance(span := stop - start, int) and isinstance(step, int):
+        every = range(-(-span // step))
+        trips = [*every[:last], *every[::-1][:last]]
+    return {at for trip in trips if isinstance(at := start + trip * step, int)}
 
 
 def _is_plain(alloc: memref.AllocOp) -> bool:

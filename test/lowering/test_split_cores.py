@@ -230,6 +230,35 @@ def test_running_out_of_flags_is_refused():
         c.split()
 
 
+def test_a_counter_that_only_a_run_time_bound_keeps_within_a_tile():
+    c, x, w = Mixed(), whole(2, 16, 16), whole(16, 16, seed=1)
+    slots, weights = c.load(x, "l1"), c.load(w, "l1")
+    total = c.op("fill", c.constant(0, "f32"), out=c.tile((16, 16), "f32"))
+    with c.loop(c.argument(2, "index")) as i:
+        first = c.to(c.product(c.to(slots, "l0a", at=[i, 0, 0], shape=(16, 16)), weights), "ub")
+        c.op("add", total, c.to(c.product(c.to(first, "l1", "f16"), weights), "ub"), out=total)
+    c.expect(total, (wide(x) @ wide(w) @ wide(w)).sum(0))
+    c.check()
+
+
+@pytest.mark.parametrize("shift", [0, -1])
+def test_a_counter_that_only_a_branch_keeps_within_a_tile(shift):
+    c, x, w, bias = Mixed(), whole(4, 16, 16), whole(16, 16, seed=1), wide(whole(2, 16, 16, seed=2))
+    given, weights, biases = c.argument(x), c.load(w, "l1"), c.load(bias)
+    total = c.op("fill", c.constant(0, "f32"), out=c.tile((16, 16), "f32"))
+    two = c.argument(2, "index")
+    with c.loop(4) as i:
+        first = c.to(c.product(c.to(given, "l1", at=[i, 0, 0], shape=(16, 16)), weights), "ub")
+        slot = c.value(f"arith.addi {i}, {c.constant(shift)} : index")
+        with c.region(f"scf.if {c.value(f'arith.cmpi ult, {slot}, {two} : index', 'i1')}"):
+            c.op("add", first, c.to(biases, "ub", at=[slot, 0, 0], shape=(16, 16)), out=first)
+        c.op("add", total, c.to(c.product(c.to(first, "l1", "f16"), weights), "ub"), out=total)
+    firsts = wide(x) @ wide(w)
+    firsts[-shift : 2 - shift] += bias
+    c.expect(total, (firsts @ wide(w)).sum(0))
+    c.check()
+
+
 def test_pipelining_overlaps_the_two_sides():
     c = two_products(20)
     fast, slow = (tileopt.compile(c.source, disable=names) for names in ([], ["pipeline"]))
