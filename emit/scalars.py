@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Operation
 
 from tileopt.dialects.pto.comm_types import AsyncEventType
 from tileopt.dialects.scalars import comparison_of, width_of
-from tileopt.dialects.types import Number, dtype_of
+from tileopt.dialects.types import Number, constant_of, dtype_of
 from tileopt.emit.code import PRIMARY, UNARY, Code, binary, call, choice, integer, unary
 from tileopt.pto_isa.dtypes import BF16, F16, F32, I64, UNSIGNED, DType
 
@@ -171,9 +171,11 @@ def expression(op: Operation, operands: Sequence[Code]) -> Code:
     name = op.name.removeprefix("arith.")
     if name == "select":
         test, yes, no = operands
-        if no.text == "false":
+        if op.results[0].type == i1 and constant_of(op.operands[2]) == 0:
             return binary(test, "&&", yes)
-        return binary(test, "||", no) if yes.text == "true" else choice(test, yes, no)
+        if op.results[0].type == i1 and constant_of(op.operands[1]):
+            return binary(test, "||", no)
+        return choice(test, yes, no)
     if name == "bitcast":
         return call(f"tile::bit_cast<{cpp_type(op.results[0].type)}>", *operands)
     source = dtype_of(op.operands[0].type)
