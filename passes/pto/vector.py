@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from math import inf
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import i32
 
 from tileopt.dialects.tile import ComputeOp
 from tileopt.dialects.types import buffer_of
-from tileopt.passes.algorithms.expr import Index, ceil_div, divides, highest, less
+from tileopt.passes.algorithms.expr import Index, ceil_div, divides, highest, less, minimum
 from tileopt.passes.ascendc import elementwise, gathering, masks, progressions, sorting
 from tileopt.passes.ascendc.lanes import lanewise
 from tileopt.passes.ascendc.lowering import ScalarValue
@@ -187,12 +186,10 @@ def _select(
 
 
 def _gather_blocks(b: PtoLowering, dst: View, src: View, offsets: View, repeat: Index) -> None:
-    count = buffer_of(src.buffer).bytes // src.dtype.size - src.offset
-    # A tile needs a bound on its size, which an offset that a loop carries does not give.
-    if highest(count) == inf:
-        last = sum(((n - 1) * stride for n, stride in zip(src.shape, src.strides, strict=True)), 0)
-        count = round_up(int(highest(last)) + 1, src.dtype.block)
-    table = run(src, count)
+    last = sum(((n - 1) * stride for n, stride in zip(src.shape, src.strides, strict=True)), 0)
+    # A base moves the view without shortening it, so it may reach past its buffer.
+    rest = buffer_of(src.buffer).bytes // src.dtype.size - src.offset
+    table = run(src, minimum(round_up(int(highest(last)) + 1, src.dtype.block), rest))
     with _apart(b, run(dst, repeat * dst.dtype.lanes), table) as out:
         b.emit("tgatherb", [table, run(offsets, repeat * 8)], out)
 
