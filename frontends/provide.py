@@ -94,7 +94,8 @@ def provide() -> None:
     if find_spec("torch_npu") is not None:
         os.environ["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0"
     sys.meta_path.insert(0, _FINDER)
-    # TBE operators were written for Python 3.7, which also had these in `collections`.
+    # TBE operators were written for Python 3.7, which also had these in `collections`. They
+    # import them before any name of TBE's, so this cannot wait to see if the program is one.
     for name in ("Iterable", "Mapping", "Sequence"):
         setattr(collections, name, getattr(collections.abc, name))
     for name, companion in COMPANIONS.items():
