@@ -14,7 +14,6 @@ from math import nan
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
 from xdsl.ir import Attribute
 
@@ -28,8 +27,7 @@ from tileopt.frontends.staging.running import TolerantKernel, excuse_unwritten
 from tileopt.frontends.staging.source import quoted, refuse, warn
 from tileopt.pto_isa.chips import DEFAULT_CHIP, Chip
 from tileopt.pto_isa.costs import costs_of
-from tileopt.sim.arguments import label
-from tileopt.sim.numerics import Array
+from tileopt.sim.arguments import was_written
 from tileopt.sim.pointers import Pointer
 from tileopt.sim.timing.report import Report
 
@@ -167,17 +165,10 @@ class Compiled(TolerantKernel):
             )
             # A read-only array may be a view of one that is written.
             for i in sorted(results, key=lambda i: not arguments[i].data.flags.writeable):
-                self._hand_back(i, results[i], arguments[i].data)
+                if was_written(self._function, i, results[i], given := arguments[i].data):
+                    given[...] = results[i]
         if failure is not None:
             warn(failure.location, f"no report is saved: {failure.message}")
-
-    def _hand_back(self, position: int, result: Array, given: Array) -> None:
-        if np.may_share_memory(result, given) or np.array_equal(result, given):
-            return
-        if not given.flags.writeable:
-            name = label(self._function.args[position], position)
-            raise SimulationError(self._function, f"the kernel writes {name}, which is read-only")
-        given[...] = result
 
     def _save_report(self, arguments: Sequence[Any]) -> SimulationError | None:
         self._wants_report = False

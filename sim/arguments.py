@@ -175,6 +175,19 @@ def contents(tensors: Sequence[Tensor], like: Array | Pointer) -> Array:
     return data.view(like.dtype.newbyteorder("=")).reshape(like.shape)
 
 
+def was_written(kernel: func.FuncOp, position: int, result: Array, given: Array) -> bool:
+    """Whether `given` has yet to get the bits of `result`. A read-only one is then at fault."""
+    if np.may_share_memory(result, given):
+        return False
+    bits = f"u{given.itemsize}"
+    if np.array_equal(result.astype(given.dtype, copy=False).view(bits), given.view(bits)):
+        return False
+    if not given.flags.writeable:
+        name = label(given_arguments(kernel)[position], position)
+        raise SimulationError(kernel, f"the kernel writes {name}, which is read-only")
+    return True
+
+
 def scalar_argument(argument: SSAValue, given: Any) -> Any:
     dtype, bits = dtype_of(argument.type), width_of(argument.type)
     if _is_numpy(given) and not given.ndim:

@@ -138,7 +138,7 @@ def test_only_a_written_array_must_be_writable(scale):
     x.flags.writeable = False
     scale(x, 2, y)
     assert (y == 2 * x).all()
-    with pytest.raises(tileopt.SimulationError, match="writes argument 2, which is read-only"):
+    with pytest.raises(tileopt.SimulationError, match=r"argument 2 \(%\w+\), which is read-only"):
         scale(y, 2, x)
 
 

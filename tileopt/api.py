@@ -20,7 +20,7 @@ from tileopt.dialects.text import normalize, to_text
 from tileopt.emit.file import translate
 from tileopt.program import Source
 from tileopt.pto_isa.costs import Costs
-from tileopt.sim.arguments import require_ranks
+from tileopt.sim.arguments import require_ranks, was_written
 from tileopt.sim.limits import MOST_STEPS, require_steps
 from tileopt.sim.run import Simulator
 from tileopt.sim.timing.pictures import INTERVALS, Pictures
@@ -86,12 +86,10 @@ class Kernel:
             results = self._simulator.run(
                 arguments, ranks=self._ranks, max_steps=max_steps, tolerance=self._tolerance
             )
-            changed = [i for i, result in results.items() if _differs(result, arguments[i])]
+            changed = [
+                i for i in results if was_written(self._function, i, results[i], arguments[i])
+            ]
             for i in changed:
-                if not arguments[i].flags.writeable:
-                    raise SimulationError(
-                        self._function, f"the kernel writes argument {i}, which is read-only"
-                    )
                 for j in results:
                     if j != i and np.shares_memory(arguments[i], arguments[j]):
                         message = f"the kernel writes argument {i}, which overlaps argument {j}"
@@ -128,13 +126,6 @@ class Kernel:
 
 def _shape_or_value(argument: Any) -> Any:
     return getattr(argument, "shape", None) or deepcopy(argument)
-
-
-def _differs(result: Any, given: Any) -> bool:
-    if np.may_share_memory(result, given):
-        return False
-    bits = f"u{given.itemsize}"
-    return not np.array_equal(result.astype(given.dtype, copy=False).view(bits), given.view(bits))
 
 
 def compile(
