@@ -305,7 +305,11 @@ class Span:
         return Data(self.values, reduce(np.maximum, planes))
 
     def store(self, data: Data) -> None:
-        self.values[...], taint = data
+        values, taint = data
+        # NumPy assigns along one axis in place, which suits an overlap only at equal strides.
+        if len(strides := self.layout.strides) == 1 and values.strides[-1:] != strides:
+            values = values.copy()
+        self.values[...] = values
         storage = self.storage
         if (shadow := storage.shadow) is None:
             return
