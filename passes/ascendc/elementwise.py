@@ -73,14 +73,16 @@ def _library(call: str) -> Lower:
     def lower(b: Lowering, op: ComputeOp) -> None:
         dtype = _working_type(op)
         scalar = _scalar_of(b, op, dtype)
-        in_place = any(may_overlap(b.window(tile), b.window(op.out)) for tile in op.tiles)
+        windows = [b.window(tile) for tile in op.tiles]
+        in_place = any(may_overlap(window, b.window(op.out)) for window in windows)
+        twins = len(windows) == 2 and may_overlap(*windows)
         with operands(b, dtype, *map(b.view, (op.out, *op.tiles))) as ready:
             for run in runs(b, *ready):
                 # No two tensors of a library call may overlap, so some go through a buffer.
-                limit = MAX_SCRATCH // dtype.size if in_place or len(set(run)) < len(run) else 2**30
+                limit = MAX_SCRATCH // dtype.size if in_place or twins else 2**30
                 for start, count in b.spans(run[0].cols, limit):
                     dst, *sources = (view.narrow(0, start, count) for view in run)
-                    if len(set(sources)) < len(sources):
+                    if twins and b.may_share(*sources):
                         sources[1] = staged(b, sources[1])
                     wanted = elementwise_scratch(callee, dtype, int(highest(count)))
                     tmp = b.scratch(min(wanted, MAX_SCRATCH), f"{call}_tmp")
