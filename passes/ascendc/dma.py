@@ -87,7 +87,8 @@ def load(b: Lowering, op: CopyOp) -> None:
                 continue
             for _ in b.when(not fills_after and observed):
                 fill(b, ub, pad)
-            for _ in b.when(rows.exists):
+            # Where only an axis of size 1 can be clipped, a window that is not whole is empty.
+            for _ in b.when(rows.exists != window.is_whole and rows.exists):
                 part, gm = rows.valid_part(ub), rows.arrange(b.gm_view(window.valid))
                 if part.cols == ub.cols:
                     _transfer(b, *merged_rows(part, gm), load=True)
@@ -137,7 +138,7 @@ def stored_rows(b: Lowering, op: CopyOp) -> Iterator[tuple[View, View]]:
             pieces = [
                 (less(0, head), ub.narrow(-1, 0, head), gm.narrow(-1, 0, head)),
                 (
-                    head == 0 or less(0, rest),
+                    divides(ub.dtype.block, ub.offset) or less(0, rest),
                     _from(ub.narrow(-1, 0, rest), head),
                     gm.narrow(-1, head, rest),
                 ),

@@ -114,3 +114,34 @@ def test_blocks_gathered_from_a_tile_that_a_loop_carries(trips):
     x, y = np.arange(32, dtype=np.int32), np.zeros(16, np.int32)
     tileopt.compile(source, target="pto")(x, np.array([32, 0], np.uint32), y, trips)
     assert (y == np.roll(x.reshape(2, 16)[trips - 1], 8)).all()
+
+
+@pytest.mark.parametrize("width", [0, 8, 33, 40])
+def test_a_store_of_a_run_time_width_that_lies_left_of_its_tensor(width):
+    case, x, y = Case(), random((1, 40), "i32"), random((2, 96), "i32")
+    part = case.view(case.load(x), [0, 0], [1, case.argument(width, "index")])
+    case.copy(part, case.argument(y, expected=y), dst_at=[1, -40])
+    case.check()
+
+
+@pytest.mark.parametrize("start", [0, 16, 32])
+@pytest.mark.parametrize("known", [True, False])
+def test_a_library_call_on_inputs_that_overlap(start, known):
+    case, x = Case(), random((4, 64), "i16")
+    tile, row = case.load(x), 0 if known else case.argument(0, "index")
+    first, second = case.view(tile, [0, 0], [1, 32]), case.view(tile, [row, start], [1, 32])
+    out = case.op("bitwise_xor", first, second, out=case.tile((1, 32), "i16"))
+    case.expect(out, x[:1, :32] ^ x[:1, start : start + 32])
+    case.check()
+
+
+@pytest.mark.parametrize(
+    ("source", "target"), [((0, 1), (0, 2)), ((0, 2), (8, 1)), ((1, 2), (4, 1))]
+)
+def test_a_copy_between_overlapping_runs_of_two_steps(source, target):
+    case, x = Case(), random((32,), "f32")
+    tile, want = case.load(x), x.copy()
+    case.copy(*(case.view(tile, [start], [16], [step]) for start, step in (source, target)))
+    want[target[0] :: target[1]][:16] = x[source[0] :: source[1]][:16]
+    case.expect(tile, want)
+    case.check()
