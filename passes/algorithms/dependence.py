@@ -25,6 +25,10 @@ class Touch(NamedTuple):
     """Pipes whose work, from after the step that holds this access, waits for it."""
     observes: bool = False
     """It only has to follow the accesses of the other pipes, and nothing has to follow it."""
+    holds: Pipe | None = None
+    """A pipe that does not touch this storage again until this access is complete."""
+    giver: Pipe | None = None
+    """A pipe that hands the storage over for this access, and so passes on what held it."""
 
 
 class Earlier(NamedTuple):
@@ -34,6 +38,7 @@ class Earlier(NamedTuple):
     writes: bool
     self_ordered: bool
     after: frozenset[Pipe]
+    holds: Pipe | None
     disjoint_buffer: Hashable
 
 
@@ -58,7 +63,9 @@ class History:
                 starts.insert(at, edge)
                 ranges.insert(at, dict(ranges[at - 1]))
         buffer = touch.buffer if touch.buffer in self._disjoint else None
-        kind = Earlier(touch.pipe, touch.writes, touch.self_ordered, touch.after, buffer)
+        kind = Earlier(
+            touch.pipe, touch.writes, touch.self_ordered, touch.after, touch.holds, buffer
+        )
         for latest in ranges[bisect_left(starts, touch.start) : bisect_left(starts, touch.end)]:
             latest[kind] = step
 

@@ -167,6 +167,8 @@ class _Sweep:
     def is_ordered(self, earlier: Earlier, number: int, touch: Touch) -> bool:
         if self.known[touch.pipe][_SLOT[earlier.pipe]] >= number:
             return True
+        if earlier.holds is not None and earlier.holds in (touch.pipe, touch.giver):
+            return True
         if earlier.pipe in touch.before or not earlier.after.isdisjoint(
             (touch.pipe, *touch.before)
         ):
@@ -223,14 +225,13 @@ class _Sweep:
                     self.in_arms[_InArm(n, True, pipes)] = None
 
     def released(self, touch: Touch, number: int) -> Touch:
-        """`touch`, with the pipe that a later release of its storage holds back."""
+        """`touch`, with the pipe that a later release of its storage holds back.
+
+        That pipe waits only when it next takes the storage. Its flags until then imply nothing.
+        """
         for step, pipe, clock in self.releases.get(touch.storage, ()):
             if step >= number:
-                return (
-                    touch._replace(after=touch.after | {pipe})
-                    if _covers(clock, touch, number)
-                    else touch
-                )
+                return touch._replace(holds=pipe) if _covers(clock, touch, number) else touch
         return touch
 
 
@@ -422,5 +423,5 @@ def _summary(steps: Sequence[Step], events: Collection[Event], loop: Step | None
     summary: list[Touch] = []
     for touch, at in entered:
         after = {pipe for pipe in _PIPES if _covers(sweep.known[pipe], touch, at)}
-        summary.append(touch._replace(after=sweep.released(touch, at).after | after))
+        summary.append(sweep.released(touch, at)._replace(after=touch.after | after))
     return summary

@@ -12,7 +12,17 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tileopt.dialects.crossing import crossing_of
 from tileopt.dialects.diagnostics import CompileError, describe, name_of
-from tileopt.dialects.effects import Access, Borrows, IsView, Mode, Orders, Set, accesses, is_view
+from tileopt.dialects.effects import (
+    Access,
+    Borrows,
+    IsView,
+    Mode,
+    Orders,
+    Set,
+    Wait,
+    accesses,
+    is_view,
+)
 from tileopt.dialects.kernel import address_of, ancestors
 from tileopt.dialects.tile import NextSlotOp, WindowOp
 from tileopt.dialects.types import buffer_of, is_value
@@ -20,7 +30,7 @@ from tileopt.passes.algorithms.dependence import Touch
 from tileopt.passes.algorithms.expr import Expr, Index, divides, highest, lowest
 from tileopt.passes.algorithms.ordering import Step
 from tileopt.passes.analysis.symbols import Symbols
-from tileopt.pto_isa.machine import BLOCK, Memory, round_up
+from tileopt.pto_isa.machine import BLOCK, Event, Memory, round_up
 
 
 class _Span(NamedTuple):
@@ -46,6 +56,8 @@ class _Origin:
     """The bytes of the storage that it stays within."""
     twin: int = 0
     """How much further on it lies every other time."""
+    handed: Sequence[Event] = ()
+    """The flags that were waited for when it was borrowed."""
 
 
 class Footprints:
@@ -111,7 +123,11 @@ class Footprints:
         writes = Mode.WRITE in access.mode
         rest = writes, origin.root, access.self_ordered, access.before, access.after
         shifts = (0, origin.twin) if origin.twin else (0,)
-        return [Touch(access.pipe, origin.storage, start + n, end + n, *rest) for n in shifts]
+        giver = next((source for source, target in origin.handed if target is access.pipe), None)
+        return [
+            Touch(access.pipe, origin.storage, start + n, end + n, *rest, giver=giver)
+            for n in shifts
+        ]
 
     def _disjoint(self, loop: scf.ForOp, boxes: Sequence[tuple[SSAValue, _Box]]) -> set[Hashable]:
         """The buffers whose accesses all move along one axis, and never onto one another."""
@@ -184,7 +200,9 @@ def _origin(user: Operation, value: SSAValue) -> _Origin:
         return _Origin(op.slots, outer.storage, outer.start, bounds, op.stride)
     if not isinstance(op, memref.AllocOp):
         owner = op.operands[0] if isinstance(op, Borrows) and isinstance(op, Operation) else value
-        return _Origin(owner, owner, 0, (0, buffer.bytes))
+        orderings = op.orderings() if isinstance(op, Orders) else ()
+        handed = [wait.event for wait in orderings if isinstance(wait, Wait)]
+        return _Origin(owner, owner, 0, (0, buffer.bytes), handed=handed)
     if (address := address_of(op)) is None:
         message = f"{name_of(value)} has no address; run --place-buffers before inserting sync"
         raise CompileError(user, message, [(op, "allocated here")])

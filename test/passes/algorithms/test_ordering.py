@@ -41,6 +41,7 @@ def queue_use(rng, unit, name, slots):
 
     return [
         Step(op=Wait(backward, name), rotates=name if slots == 2 else None),
+        *uses()[: rng.randrange(2)],
         Step([Touch(forward[0], name, 0, 6, True, name)]),
         *uses()[: rng.randrange(2)],
         Step(orderings=[Set(forward, name)]),
