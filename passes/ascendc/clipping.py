@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xdsl.ir import SSAValue
 
@@ -65,7 +65,10 @@ def clip(
     ]
     starts = [at + first for at, first in zip(offsets, skip, strict=True)]
     is_whole = all_of(*map(equal, sizes, shape))
-    return Clipped(window.part(offsets, shape), window.part(starts, sizes), tuple(skip), is_whole)
+    # `part` takes its sizes to fit the tensor, which those asked for need not.
+    whole, asked = window.part(offsets, shape), dict(zip(window.axes, shape, strict=True))
+    whole = replace(whole, sizes=tuple(asked.get(axis, 1) for axis in range(len(whole.sizes))))
+    return Clipped(whole, window.part(starts, sizes), tuple(skip), is_whole)
 
 
 def _is_own_part(b: Lowering, window: Window, at: Index) -> bool:
