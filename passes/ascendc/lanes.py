@@ -27,9 +27,8 @@ def _with_padding(views: Sequence[View]) -> list[View]:
     if len(first.shape) < 2 or not first.slack:
         return list(views)
     pitch = first.strides[-2]
-    if pitch != round_up(first.cols, first.dtype.block) or any(
-        v.strides[-2] != pitch for v in views
-    ):
+    # Past the block in which an input's last row ends, its buffer may end too.
+    if any(not v.strides[-2] == pitch == round_up(first.cols, v.dtype.block) for v in views):
         return list(views)
     return squeeze(*(replace(view, shape=(*view.shape[:-1], pitch)) for view in views))
 
