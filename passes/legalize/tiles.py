@@ -20,7 +20,7 @@ from tileopt.dialects.types import (
     is_buffer,
     scalar_type,
 )
-from tileopt.passes.algorithms.expr import Index, highest
+from tileopt.passes.algorithms.expr import Index, highest, leaf
 from tileopt.passes.builder import Builder, erase
 from tileopt.pto_isa.dtypes import DType
 from tileopt.pto_isa.machine import Memory
@@ -105,7 +105,13 @@ class TileBuilder(Builder):
     def copy(self, source: SSAValue, out: SSAValue | None = None) -> SSAValue:
         """Copy between tiles of one shape, to a fresh one if `out` is not given."""
         if out is None:
-            out = self.temp(buffer_of(source).dtype, self.shape(source))
+            # Which extents are static is part of what a broadcast means, so none becomes so.
+            buffer = buffer_of(source)
+            shape = [
+                leaf(self.value(n), n, n) if stated is None and isinstance(n, int) else n
+                for n, stated in zip(self.shape(source), buffer.shape, strict=True)
+            ]
+            out = self.temp(buffer.dtype, shape)
         self.insert(CopyOp(source, out))
         return out
 
