@@ -12,6 +12,7 @@ from tileopt.passes.algorithms.expr import Index, highest
 from tileopt.passes.analysis.windows import fit_rank, may_overlap
 from tileopt.passes.legalize.compute import LARGE, STRIP
 from tileopt.passes.legalize.tiles import TileBuilder
+from tileopt.pto_isa.dtypes import I64
 from tileopt.pto_isa.machine import Memory
 
 GM, UB = Memory.GM, Memory.UB
@@ -33,8 +34,12 @@ def offsets_to_views(b: TileBuilder, op: Operation) -> bool:
         return False
     shape = window_shapes(b, op)[0 if op.src_offsets else 1]
     view = b.slice(side, [b.symbols.of(v) for v in offsets], fit_rank(shape, len(offsets)))
-    src, dst = (view, op.dst) if op.src_offsets else (op.src, view)
-    b.insert(CopyOp(src, dst, pad=op.pad, switches=op.switches))
+    other, switches = op.dst if op.src_offsets else op.src, op.switches
+    if op.transpose is not None and len(offsets) == 1 and buffer_of(other).memory is GM:
+        # The tile's shape will rule, and a vector has no two axes to swap.
+        other, switches = _as_vector(b, other), switches - {"transpose"}
+    src, dst = (view, other) if op.src_offsets else (other, view)
+    b.insert(CopyOp(src, dst, pad=op.pad, switches=switches))
     return True
 
 
@@ -45,6 +50,12 @@ def route(b: TileBuilder, op: Operation) -> bool:
     src, dst = buffer_of(op.src), buffer_of(op.dst)
     if not {src.memory, dst.memory} <= {GM, UB}:
         return False
+    if op.relu is not None and dst.dtype is I64:
+        raise b.refuse("relu on a copy to i64 is not supported")
+    if op.relu is not None and dst.dtype.kind == "unsigned":
+        offsets = op.src_offsets, op.dst_offsets
+        b.insert(CopyOp(op.src, op.dst, *offsets, op.pad, op.switches - {"relu"}))
+        return True
     if src.memory is dst.memory is UB:
         return _within_ub(b, op)
     changes = op.switches - {"atomic_add"}
