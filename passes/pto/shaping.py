@@ -10,7 +10,7 @@ from tileopt.dialects.tile import ComputeOp
 from tileopt.dialects.tile.lanes import GROUP_REDUCTIONS, group_of
 from tileopt.dialects.tile.repeated import repeats_a_row
 from tileopt.dialects.types import buffer_of
-from tileopt.passes.algorithms.expr import Index, divides, highest, less, round_up
+from tileopt.passes.algorithms.expr import Index, ceil_div, divides, highest, less, round_up
 from tileopt.passes.ascendc.elementwise import fill
 from tileopt.passes.ascendc.groups import has_room_for_blocks
 from tileopt.passes.ascendc.moves import move, readable, writable
@@ -37,6 +37,9 @@ def _row_groups(b: PtoLowering, matrix: View, limit: int) -> Iterator[tuple[Inde
 
 
 def _reduce_rows(b: PtoLowering, kind: str, dst: View, matrix: View) -> None:
+    if highest(matrix.cols) * matrix.dtype.size > _SCRATCH:
+        _reduce_long_rows(b, kind, dst, matrix)
+        return
     dtype, matrix = matrix.dtype, readable(b, matrix)
     limit = min(_MOST_ROWS, max(1, _SCRATCH // dtype.size // pitch_of(matrix)))
     limit = limit // dtype.block * dtype.block or limit
@@ -49,6 +52,18 @@ def _reduce_rows(b: PtoLowering, kind: str, dst: View, matrix: View) -> None:
                 b.emit(f"trow{kind}", [part, tmp], column)
             else:
                 b.emit(f"trow{kind}", [b.tile(part, dtype.block), tmp], b.column(column))
+
+
+def _reduce_long_rows(b: PtoLowering, kind: str, dst: View, matrix: View) -> None:
+    """Each row goes in pieces, whose results are then reduced as a row."""
+    # A piece may need both a staged copy and scratch.
+    width = _SCRATCH // 2 // matrix.dtype.size
+    for row in b.loop(matrix.shape[0], name="row"):
+        partial = b.temp(matrix.dtype, [ceil_div(matrix.cols, width)], "partial")
+        for col, cols in b.spans(matrix.cols, width, "col"):
+            piece = matrix.narrow(0, row, 1).narrow(1, col, cols)
+            _reduce_rows(b, kind, partial.narrow(0, col // width, 1), piece)
+        _reduce_rows(b, kind, dst.narrow(0, row, 1), partial.with_rank(2))
 
 
 def _reduce_columns(b: PtoLowering, kind: str, dst: View, matrix: View) -> None:
