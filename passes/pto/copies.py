@@ -160,7 +160,11 @@ def _transfers(b: PtoLowering, ub: View, gm: View) -> Iterator[tuple[View, View]
         for _ in b.when(less(0, gm.cols)):
             yield from ((ub.at(point), gm.at(point)) for point in b.loops(gm.shape[:-1]))
         return
+    height = gm.shape[-2]
     for _ in b.when_filled(gm.shape[-2:]):
         for point in b.loops(gm.shape[:-2]):
-            for row, rows in b.chunks(gm.shape[-2], MAX_ROWS, "row"):
-                yield ub.at(point).narrow(0, row, rows), gm.at(point).narrow(0, row, rows)
+            # These are not a loop, whose last turn would have more capacity than there are rows.
+            for row in range(0, int(highest(height)), MAX_ROWS):
+                rows = minimum(height - row, MAX_ROWS)
+                for _ in b.when(row == 0 or less(0, rows)):
+                    yield ub.at(point).narrow(0, row, rows), gm.at(point).narrow(0, row, rows)
