@@ -12,7 +12,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from tileopt.dialects.kernel import MAX_CORES
 from tileopt.dialects.pto.comm import PeerViewOp, RankCountOp, RankQueryOp
 from tileopt.dialects.tile import CollapseOp, CoreQueryOp
-from tileopt.dialects.types import INDEX, buffer_of, constant_of
+from tileopt.dialects.types import INDEX, buffer_of, constant_of, is_value
 from tileopt.passes.algorithms.expr import (
     Expr,
     Index,
@@ -165,6 +165,16 @@ def _inputs(value: SSAValue) -> Sequence[SSAValue]:
     if isinstance(loop := owner.parent_op(), scf.ForOp) and value is owner.args[0]:
         return loop.lb, loop.ub, loop.step
     return ()
+
+
+def varies(index: Index, loop: Operation) -> bool:
+    """Whether `index` depends on a value that `loop` computes."""
+    return isinstance(index, Expr) and any(
+        loop.is_ancestor(atom.key.owner)
+        if is_value(atom.key)
+        else any(varies(operand, loop) for operand in atom.operands)
+        for atom in index.terms
+    )
 
 
 def extent(buffer: SSAValue, axis: int) -> Index:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from xdsl.dialects import arith, func, memref, scf
 from xdsl.dialects.builtin import IntegerType, UnrealizedConversionCastOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 from xdsl.utils.hints import isa
 
 from tileopt.dialects.kernel import is_enabled, walk
 from tileopt.dialects.types import buffer_of
-from tileopt.passes.algorithms.expr import Expr, Index, divides
-from tileopt.passes.analysis.symbols import Symbols
+from tileopt.passes.algorithms.expr import Index, divides
+from tileopt.passes.analysis.symbols import Symbols, varies
 from tileopt.passes.analysis.windows import may_overlap
 from tileopt.passes.builder import erase
 from tileopt.passes.legalize.tiles import TileBuilder
@@ -74,13 +74,4 @@ def _origin(op: _Access, loop: scf.ForOp, symbols: Symbols) -> list[Index] | Non
     origin.append(last - symbols.of(loop.body.block.args[0]) + symbols.of(loop.lb))
     pitch = tile.static_shape[-1] if tile.rank > 1 else 0
     is_aligned = all(divides(tile.dtype.block, n) for n in (origin[-1], pitch))
-    return origin if is_aligned and not any(_varies(at, loop) for at in origin) else None
-
-
-def _varies(index: Index, loop: Operation) -> bool:
-    return isinstance(index, Expr) and any(
-        loop.is_ancestor(atom.key.owner)
-        if isa(atom.key, SSAValue)
-        else any(_varies(operand, loop) for operand in atom.operands)
-        for atom in index.terms
-    )
+    return origin if is_aligned and not any(varies(at, loop) for at in origin) else None

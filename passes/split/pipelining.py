@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from xdsl.dialects import arith, func, memref, scf
@@ -10,16 +10,19 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tileopt.dialects.effects import Mode, is_view, root_of
 from tileopt.dialects.kernel import address_of, walk
+from tileopt.dialects.tile import ComputeOp, CopyOp
 from tileopt.dialects.types import INDEX, buffer_of
-from tileopt.passes.algorithms.expr import Index, at_most, clamp, less, maximum
+from tileopt.passes.algorithms.expr import Index, at_most, clamp, divides, less, maximum
 from tileopt.passes.algorithms.stages import Statement, lags
-from tileopt.passes.analysis.symbols import Symbols
+from tileopt.passes.analysis.symbols import Symbols, varies
+from tileopt.passes.analysis.windows import window_of
 from tileopt.passes.builder import erase
 from tileopt.passes.checks.bounds import stays_within_bounds
 from tileopt.passes.legalize.tiles import TileBuilder
 from tileopt.passes.split.routes import is_stop
 from tileopt.passes.split.sides import TILE_WORK, leaves, sides_of, touches
-from tileopt.pto_isa.machine import Unit
+from tileopt.pto_isa.fractals import square
+from tileopt.pto_isa.machine import Memory, Unit
 
 _MOST_LAG = 3
 """Each further iteration of lag is one more copy of the loop's body."""
@@ -50,8 +53,10 @@ def _schedule(loop: scf.ForOp) -> _Schedule:
     statements = {op: _statement(op, sides) for op in body.ops if (sides := _sides(op))}
     buffers = {buffer for s in statements.values() for buffer in (*s.reads, *s.writes)}
     found = [0] * len(statements)
-    if not loop.iter_args and all(map(_can_lag, statements)):
-        found = lags(list(statements.values()), buffers - set(own), _MOST_LAG)
+    fitted = set(_fitted_tiles(loop))
+    is_cloned = all(loop.is_ancestor(tile.owner) for tile in fitted)
+    if is_cloned and not loop.iter_args and all(map(_can_lag, statements)):
+        found = lags(list(statements.values()), (buffers - set(own)) | fitted, _MOST_LAG)
     if not all(stays_within_bounds(loop, at) for at in _peeled_counters(loop, max(found))):
         found = [0] * len(statements)
     spans: dict[Hashable, list[int]] = {}
@@ -82,6 +87,32 @@ def _peeled_counters(loop: scf.ForOp, last: int) -> set[int]:
         every = range(-(-span // step))
         trips = [*every[:last], *every[::-1][:last]]
     return {at for trip in trips if isinstance(at := start + trip * step, int)}
+
+
+def _fitted_tiles(loop: scf.ForOp) -> Iterator[SSAValue]:
+    """The cube's tiles whose uses must agree on a window that the loop computes.
+
+    Such a window gives a tile of L0 its pitch, or lets a write run on to the end of a fractal. Each
+    copy of the body computes its own, so copies cannot share the tile, nor its slots.
+    """
+    symbols = Symbols()
+    for op in leaves(loop):
+        for access in touches(op):
+            tile = buffer_of(access.buffer)
+            if tile.memory.unit is not Unit.CUBE:
+                continue
+            window = window_of(access.buffer, symbols)
+            spans = list(zip(window.origin, window.sizes, strict=True))[-2:]
+            if tile.memory is Memory.L1:
+                is_turned = isinstance(op, CopyOp) and op.transpose is not None
+                spans = spans if is_turned else spans[-1:]
+            is_pitch = isinstance(op, ComputeOp) and tile.memory is not Memory.L1
+            for start, size in spans:
+                runs_on = Mode.WRITE in access.mode and not divides(square(tile.dtype), size)
+                if ((is_pitch or runs_on) and varies(size, loop)) or (
+                    runs_on and varies(start, loop)
+                ):
+                    yield root_of(access.buffer)
 
 
 def _is_plain(alloc: memref.AllocOp) -> bool:
