@@ -12,9 +12,10 @@ from xdsl.ir import Operation, SSAValue
 from tileopt.dialects.effects import root_of
 from tileopt.dialects.tile import CopyOp
 from tileopt.dialects.types import buffer_of, constant_of, is_value
-from tileopt.passes.algorithms.expr import Expr, Index, highest, leaf, lowest
+from tileopt.passes.algorithms.expr import Atom, Expr, Index, highest, leaf, lowest
 from tileopt.passes.analysis.symbols import Symbols
 from tileopt.passes.analysis.windows import fit_rank, window_of
+from tileopt.passes.split.projection import differs_between_sub_cores
 
 _FURTHEST = 4
 """Accesses that are further apart than this many iterations are ordered as if they were not."""
@@ -53,6 +54,27 @@ def box_of(op: Operation, tensor: SSAValue, symbols: Symbols) -> Box:
     return tuple(Span(start, highest(size) * step) for start, size, step in spans)
 
 
+def as_on_cube(box: Box) -> Box:
+    """The cube has its own `tile.sub_core_id`, so it shares no value that follows that."""
+
+    def own(atom: Atom) -> Index:
+        is_shared = not (is_value(atom.key) and differs_between_sub_cores(atom.key))
+        return Expr({atom: 1}) if is_shared else _unknown(atom)
+
+    return tuple(Span(_substituted(start, own), size) for start, size in box)
+
+
+def _substituted(index: Index, term: Callable[[Atom], Index]) -> Index:
+    if isinstance(index, int):
+        return index
+    return sum((term(atom) * weight for atom, weight in index.terms.items()), index.constant)
+
+
+def _unknown(atom: Atom) -> Index:
+    term = Expr({atom: 1})
+    return leaf(object(), lowest(term), highest(term))
+
+
 def _apart(a: Span, b: Span) -> bool:
     return lowest(b.start - a.start) >= a.size or lowest(a.start - b.start) >= b.size
 
@@ -77,20 +99,13 @@ def nearest_iteration(a: Box, b: Box, loop: scf.ForOp, symbols: Symbols) -> int 
 def _advanced(loop: scf.ForOp, by: Index) -> Callable[[Index], Index]:
     """Gives an index as a later iteration computes it. Other values of the loop become unknown."""
 
-    def later(index: Index) -> Index:
-        if isinstance(index, int):
-            return index
-        total: Index = index.constant
-        for atom, weight in index.terms.items():
-            term: Index = Expr({atom: 1})
-            if atom.key is loop.body.block.args[0]:
-                term += by
-            elif not is_value(atom.key) or loop.is_ancestor(atom.key.owner):
-                term = leaf(object(), lowest(term), highest(term))
-            total += term * weight
-        return total
+    def later(atom: Atom) -> Index:
+        if atom.key is loop.body.block.args[0]:
+            return Expr({atom: 1}) + by
+        is_steady = is_value(atom.key) and not loop.is_ancestor(atom.key.owner)
+        return Expr({atom: 1}) if is_steady else _unknown(atom)
 
-    return later
+    return lambda index: _substituted(index, later)
 
 
 def _in_other_slots(a: Box, b: Box, later: Callable[[Index], Index], symbols: Symbols) -> bool:

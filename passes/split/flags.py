@@ -22,7 +22,7 @@ from tileopt.dialects.types import buffer_of
 from tileopt.passes.algorithms.expr import highest, lowest
 from tileopt.passes.algorithms.handovers import Handover, plan
 from tileopt.passes.analysis.symbols import Symbols
-from tileopt.passes.split.distances import Box, box_of, may_meet, nearest_iteration
+from tileopt.passes.split.distances import Box, as_on_cube, box_of, may_meet, nearest_iteration
 from tileopt.passes.split.projection import differs_between_sub_cores
 from tileopt.passes.split.sides import assign, is_control, sides_of, touches
 from tileopt.pto_isa.crossing import FREE_IDS, MAX_PENDING
@@ -77,7 +77,9 @@ class _Planner:
             tensor = root_of(access.buffer)
             if buffer_of(tensor).memory is Memory.GM and tensor in self.tensors:
                 box, writes = box_of(op, access.buffer, self.symbols), Mode.WRITE in access.mode
-                step.touches += [_Touch(s is Unit.CUBE, writes, tensor, box) for s in sides_of(op)]
+                for on_cube in (side is Unit.CUBE for side in sides_of(op)):
+                    own = as_on_cube(box) if on_cube else box
+                    step.touches.append(_Touch(on_cube, writes, tensor, own))
         return step
 
     def block(self, block: Block) -> _Step:
