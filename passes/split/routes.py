@@ -44,10 +44,23 @@ def route(both_run: bool) -> Rule:
         src, dst = buffer_of(op.src), buffer_of(op.dst)
         if src.memory in (Memory.L0A, Memory.L0B) or dst.memory is Memory.L0C:
             raise b.refuse(f"there is no path from {src.memory} to {dst.memory}, even through gm")
-        _from_ub(b, op, both_run) if src.memory is Memory.UB else _to_ub(b, op)
+        if op.transpose is not None and (src if src.memory is Memory.UB else dst).rank == 1:
+            _through_row(b, op)
+        else:
+            _from_ub(b, op, both_run) if src.memory is Memory.UB else _to_ub(b, op)
         return True
 
     return rule
+
+
+def _through_row(b: TileBuilder, op: CopyOp) -> None:
+    """The tile in UB shapes a copy to or from a stop, and a vector has no two axes to swap."""
+    vector = op.src if buffer_of(op.src).memory is Memory.UB else op.dst
+    row = b.temp(buffer_of(vector).dtype, (1, *b.shape(vector)), "row")
+    if vector is op.src:
+        b.insert(CopyOp(b.copy(vector, row), op.dst, switches=op.switches))
+    else:
+        b.copy(b.insert(CopyOp(op.src, row, switches=op.switches)).dst, vector)
 
 
 def collect_rows(b: TileBuilder, op: Operation) -> bool:

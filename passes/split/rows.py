@@ -227,10 +227,10 @@ def _halves(b: TileBuilder, axes: Mapping[SSAValue, int]) -> dict[SSAValue, SSAV
     return halves
 
 
-def _halve_loop(b: TileBuilder, loop: scf.ForOp) -> None:
+def _halve_loop(b: TileBuilder, loop: scf.ForOp, rows: Index) -> None:
     """It counts this core's rows, and what used its counter gets the row of the whole."""
     b.at(loop)
-    rows, body = b.symbols.of(loop.ub), loop.body.block
+    body = loop.body.block
     assert isinstance(rows, int) and body.first_op is not None
     skipped = b.symbols.of(b.result(SubCoreIdOp(), "sub")) * (half := ceil_div(rows, 2))
     loop.operands[1], first = b.value(clamp(rows - skipped, 0, half)), b.value(skipped)
@@ -246,7 +246,7 @@ def _halve(kernel: func.FuncOp, ops: Sequence[Operation], axes: Mapping[SSAValue
     loops = [loop for loop in every if loop.body.block.args[0] in axes]
     collecting = [loop for loop in every if collects_rows(loop, axes, symbols)]
     for loop in (*loops, *collecting):
-        _halve_loop(b, loop)
+        _halve_loop(b, loop, symbols.of(loop.ub))
     done = {op for loop in collecting for op in walk(loop)}
     counters = {op: loop.body.block.args[0] for loop in loops for op in walk(loop)}
     for op in (op for op in ops if op not in done):
