@@ -229,11 +229,13 @@ def _read_buffer(attr: Attribute) -> Buffer:
 
 
 def constant_of(value: SSAValue) -> Number | None:
-    """The value of an `arith.constant`, with `true` as 1."""
+    """The value of an `arith.constant`, with `true` as 1. An index is signed, however written."""
     if type(op := value.owner) is not arith.ConstantOp:
         return None
     attr = op.properties["value"]
     if isinstance(attr, builtin.IntegerAttr):
         number: int = attr.value.data
+        if 2**63 <= number < 2**64 and value.type == INDEX:
+            return number - 2**64
         return number & 1 if number < 0 and value.type == builtin.i1 else number
     return attr.value.data if isinstance(attr, builtin.FloatAttr) else None

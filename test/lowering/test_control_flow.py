@@ -82,3 +82,21 @@ func.func @f(%x: memref<8xf32>, %n: index) attributes {tile.kernel, tile.cores =
 def test_scalars_carried_through_branches(trips, total):
     x = np.array([-1, 2, -5, 1, 0, 0, 7, 8], np.float32)
     check(RUNNING, [x, trips], {0: np.array([total, *x[1:]])})
+
+
+@pytest.mark.parametrize("origin", ["%all_ones", "%least"])
+def test_an_index_that_is_written_unsigned_is_negative(origin):
+    source = f"""
+    !t = memref<8xi32, #tile.space<ub>>
+    func.func @f(%x: memref<16xi32>, %y: memref<8xi32>)
+        attributes {{tile.kernel, tile.cores = 1}} {{
+      %c2 = arith.constant 2 : index
+      %all_ones = arith.constant 0xFFFFFFFFFFFFFFFF : index
+      %least = arith.minsi %all_ones, %c2 : index
+      %t = memref.alloc() : !t
+      tile.copy %x[{origin}] to %t : memref<16xi32>, !t
+      tile.copy %t to %y : !t, memref<8xi32>
+      func.return
+    }}"""
+    x = random((16,), "i32")
+    check(source, [x, np.zeros(8, np.int32)], {1: np.r_[0, x[:7]]})
