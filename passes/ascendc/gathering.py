@@ -90,7 +90,7 @@ def _gather_mask(b: Lowering, op: ComputeOp) -> None:
         dst, src = joined
     src, block = readable(b, src), op.dtype.block
     with writable(b, dst, dst.whole_blocks) as out:
-        for _ in b.when(less(0, out.cols)):
+        for _ in b.when(highest(src.cols) > 0 and less(0, out.cols)):
             # Repeats pack their results with no gap, so they are rows only where rows have none.
             if len(out.shape) == 1 or out.strides[-2] != out.cols:
                 for point in b.loops(out.shape[:-1]):

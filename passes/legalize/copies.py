@@ -105,8 +105,9 @@ def _split_if_large(b: TileBuilder, op: CopyOp) -> bool:
 
 
 def _last_axes(b: TileBuilder, tile: SSAValue, rank: int) -> SSAValue:
-    shape = b.shape(tile)
-    return b.slice(tile, [0] * len(shape), shape, range(len(shape) - rank, len(shape)))
+    """The axes before them have size 1, which may show only at run time."""
+    own = len(shape := b.shape(tile))
+    return b.slice(tile, [0] * own, fit_rank(shape[own - rank :], own), range(own - rank, own))
 
 
 def _within_ub(b: TileBuilder, op: CopyOp) -> bool:

@@ -79,3 +79,19 @@ def test_relu_of_64_bit_integers_is_refused():
     case.expect(case.load(x), np.maximum(x, 0), options="relu")
     with pytest.raises(tileopt.CompileError, match="relu on a copy to i64 is not supported"):
         tileopt.compile(case.source)
+
+
+def test_a_converting_copy_drops_an_axis_that_is_one_at_run_time():
+    case, x = Case(), random((4, 8), "f32")
+    row = case.view(case.load(x), [1, 0], [case.argument(1, "index"), 8])
+    case.expect(case.copy(row, case.tile((8,), "f16")), x[1].astype(np.float16))
+    case.check()
+
+
+def test_a_pattern_picks_from_rows_that_only_the_source_knows_to_be_empty():
+    case, x = Case(), random((2, 16), "f32")
+    source, tile = case.view(case.load(x), [0, 0], [2, case.constant(0)]), case.load(x)
+    out = case.view(tile, [0, 0], [2, case.argument(0, "index")])
+    case.op("gather_mask", source, out=out, options="pattern = P0101")
+    case.expect(tile, x)
+    case.check()
