@@ -73,11 +73,18 @@ def _require_slots(group: Sequence[SSAValue]) -> list[memref.AllocOp]:
     return allocs
 
 
+def _start_of_scope(ops: Sequence[Operation]) -> Operation:
+    """The first op of the innermost block around all `ops`. No contents outlive that block."""
+    blocks = (outer.parent for outer in ancestors(ops[0]) if outer.parent is not None)
+    first = next(block.first_op for block in blocks if all(map(block.is_ancestor, ops)))
+    assert first is not None
+    return first
+
+
 def _index(b: TileBuilder, group: Sequence[SSAValue]) -> None:
     allocs = _require_slots(group)
     tile = buffer_of(group[0])
-    assert b.kernel.body.block.first_op is not None
-    b.at(b.kernel.body.block.first_op)
+    b.at(_start_of_scope(list(map(_owner, group))))
     slots = b.alloc(
         replace(tile, shape=(len(allocs), *tile.shape), strides=None), allocs[0].memref.name_hint
     )

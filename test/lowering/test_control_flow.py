@@ -100,3 +100,31 @@ def test_an_index_that_is_written_unsigned_is_negative(origin):
     }}"""
     x = random((16,), "i32")
     check(source, [x, np.zeros(8, np.int32)], {1: np.r_[0, x[:7]]})
+
+
+def test_tiles_that_an_inner_loop_carries_are_free_for_the_rest_of_the_outer_trip():
+    source = """
+    !gm = memref<2x40000xi32>
+    !large = memref<40000xi32, #tile.space<ub>>
+    !t = memref<8000xi32, #tile.space<ub>>
+    func.func @f(%x: !gm, %y: !gm, %n: index) attributes {tile.kernel, tile.cores = 1} {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c2 = arith.constant 2 : index
+      scf.for %i = %c0 to %c2 step %c1 {
+        %large = memref.alloc() : !large
+        tile.copy %x[%i, %c0] to %large : !gm, !large
+        tile.copy %large to %y[%i, %c0] : !large, !gm
+        %a = memref.alloc() : !t
+        %b = memref.alloc() : !t
+        tile.copy %x[%i, %c0] to %a : !gm, !t
+        tile.copy %x[%i, %c1] to %b : !gm, !t
+        %r:2 = scf.for %j = %c0 to %n step %c1 iter_args(%p = %a, %q = %b) -> (!t, !t) {
+          scf.yield %q, %p : !t, !t
+        }
+        tile.copy %r#0 to %y[%i, %c0] : !t, !gm
+      }
+      func.return
+    }"""
+    x = random((2, 40000), "i32")
+    check(source, [x, np.zeros_like(x), 3], {1: np.c_[x[:, 1:8001], x[:, 8000:]]})
