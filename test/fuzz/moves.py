@@ -7,7 +7,6 @@ from tileopt.pto_isa.casts import Rounding, cast_chain
 from tileopt.pto_isa.dtypes import BY_NAME
 
 UB_BYTES = 188_160
-_RELU = ("f16", "bf16", "f32", "i8", "ui8", "i16", "i32")
 
 
 def castable(source, result, mode=Rounding.RINT):
@@ -27,7 +26,7 @@ def _copy(w):
         result = w.dtype([name for name in DTYPES if castable(source, name)])
     if len(shape) > 1 and w.row.chance(0.1):
         turned, switches = swapped(shape), ["transpose"]
-    if result in _RELU and w.row.chance(0.1):
+    if result != "i64" and w.row.chance(0.1):
         switches.append("relu")
     return source, result, shape, turned, switches
 
@@ -61,10 +60,26 @@ def through_a_view(w):
     w.copy(*((tile, view) if w.row.chance(0.5) else (view, tile)))
 
 
+def _window_in_ub(w, shape, dtype):
+    """A tile, perhaps of a higher rank, and the origin of a window in it."""
+    holders = w.holders(shape, dtype)
+    tile = w.row.among(holders) if holders else w.operand([most(n) + 1 for n in shape], dtype)
+    sizes = (1, 1, *map(most, shape))[-len(tile.shape) :]
+    return tile, [w.number(0, extent - n) for extent, n in zip(tile.shape, sizes, strict=True)]
+
+
 def move(w):
     source, result, shape, turned, switches = _copy(w)
-    tile = w.operand(shape, source)
-    w.copy(tile, w.operand(turned, result, written=True), options=" ".join(switches))
+    side = w.row.weighted({"neither": 3, "source": 1, "result": 1})
+    src, src_at = (
+        _window_in_ub(w, shape, source) if side == "source" else (w.operand(shape, source), ())
+    )
+    dst, dst_at = (
+        _window_in_ub(w, turned, result)
+        if side == "result"
+        else (w.operand(turned, result, written=True), ())
+    )
+    w.copy(src, dst, src_at, dst_at, " ".join(switches))
 
 
 def reinterpret(w):

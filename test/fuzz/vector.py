@@ -116,7 +116,11 @@ def reduce_groups(w, name, dtype):
 
 def broadcast(w, name, dtype):
     shape = w.shape(dtype)
-    x = w.operand([n if w.row.chance(0.5) else 1 for n in shape], dtype)
+    kept = [n if w.row.chance(0.5) else 1 for n in shape]
+    if len(shape) > 1 and w.row.chance(0.3):
+        is_column = len(shape) == 2 and all(isinstance(n, int) for n in shape) and w.row.chance(0.5)
+        kept = shape[:1] if is_column else kept[1:]
+    x = w.operand(kept, dtype)
     w.op(name, x, out=w.operand(shape, dtype, written=True))
 
 

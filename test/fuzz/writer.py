@@ -14,6 +14,8 @@ _ROWS = [1, 2, 3, 4, 5, 8, 9, 16, 17]
 _COLUMNS = [16, 32, 64, 1, 3, 8, 21, 33, 48, 70, 129]
 TENSOR = (20, 96)
 """The shape of a shared tensor, or of one core's part of it."""
+_SMALL = [(1, 1, 96), (3, 20, 1), (2, 3, 5), (1, 1, 1), (1, 7, 33)]
+"""Tensors that most windows are too large for."""
 
 
 @dataclass(frozen=True)
@@ -191,11 +193,12 @@ class Writer(Case):
 
     def window(self, shape, dtype, role, limit=None, unit=1):
         """A tensor and an origin in it for a window, which now and then hangs over an edge."""
-        extents = (3, *TENSOR)[-max(len(shape), 2) :]
+        rank = self.row.pick([max(len(shape), 2)] * 6 + [len(shape), 3])
+        extents = (self.row.pick(_SMALL) if self.row.chance(0.15) else (3, *TENSOR))[-rank:]
         tensor, origin = self.tensor(dtype, role, limit, extents), []
-        sizes = (1, *map(most, shape))[-len(extents) :]
+        sizes = (1, 1, *map(most, shape))[-rank:]
         for axis, (size, extent) in enumerate(zip(sizes, extents, strict=True)):
-            step = unit if axis == len(extents) - 1 else 1
+            step = unit if axis == rank - 1 else 1
             if self.row.chance(0.2):
                 origin.append(self.number(-size, extent, step))
             else:
@@ -273,15 +276,21 @@ class Writer(Case):
         tensor, origin = self.window(tile.shape, tile.dtype, role)
         return self.copy(tensor, tile, origin)
 
-    def operand(self, shape, dtype, written=False):
-        """A tile or a view of one. If it is new and `written`, it holds nothing yet."""
+    def holders(self, shape, dtype):
+        """The tiles that have room for `shape` on their last axes."""
         limits = tuple(map(most, shape))
-        holders = [
+        return [
             t
             for t in self.tiles("ub", [dtype])
             if len(t.shape) >= len(shape) and np.all(np.array(t.shape[-len(shape) :]) >= limits)
         ]
-        if holders and not self.row.chance(0.25 if written else 0.1):
+
+    def operand(self, shape, dtype, written=False):
+        """A tile or a view of one. If it is new and `written`, it holds nothing yet."""
+        limits = tuple(map(most, shape))
+        if (holders := self.holders(shape, dtype)) and not self.row.chance(
+            0.25 if written else 0.1
+        ):
             return self.part(self.row.among(holders), shape)
         tile = self.keep(self.tile(limits, dtype))
         if not written or limits != tuple(shape):
