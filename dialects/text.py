@@ -22,6 +22,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 from tileopt.dialects.ascendc import AscendC
 from tileopt.dialects.diagnostics import CompileError, Location, TileError, file_location
 from tileopt.dialects.limits import MAX_NESTING, LimitedParser
+from tileopt.dialects.literals import LiteralParser
 from tileopt.dialects.locations import LocationParser
 from tileopt.dialects.memref_forms import MEMREF_FORMS
 from tileopt.dialects.printer import Printer
@@ -81,7 +82,7 @@ def _signature(kind: type[IRDLOperation]) -> OpDef:
     return replace(kind.get_irdl_definition(), traits=traits_def())
 
 
-class _LocatingParser(LimitedParser, LocationParser, UnquotingParser):
+class _LocatingParser(LimitedParser, LiteralParser, LocationParser, UnquotingParser):
     """Stamps each op with where it was written, and reports errors where they are."""
 
     def __init__(self, context: Context, text: str, file: str, first_line: int):
