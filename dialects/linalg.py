@@ -22,6 +22,7 @@ from xdsl.dialects.builtin import (
     ShapedType,
     StringAttr,
     TensorType,
+    i1,
     i32,
     i64,
 )
@@ -62,6 +63,8 @@ _NAMED = {
     "div_unsigned": "div_unsigned",
 }
 """The kind of each named elementwise op."""
+_DEFAULT_KINDS = {"elemwise_unary": "exp", "elemwise_binary": "add"}
+"""What these compute if they have no `fun`."""
 _PROPERTIES = ("indexing_maps", "iterator_types", "doc", "library_call", "cast", "kind", "fun")
 _UNSEGMENTED = ("map", "reduce", "broadcast", "transpose", "softmax")
 
@@ -166,6 +169,8 @@ class _Body:
         type = self.out.type
         if (name := _FUNCTIONS.get(kind, (None, None))[not isa(type, AnyFloat)]) is None:
             self.parser.raise_error(f"the elementwise kind {kind} is not supported on {type}")
+        if kind == "add" and type == i1:
+            name = arith.OrIOp.name
         if kind == "reciprocal" and isa(type, AnyFloat):
             operands = [self.op(arith.ConstantOp.name, (), value=FloatAttr(1.0, type)), *operands]
         return self.op(name, [*operands] * (2 if kind == "square" else 1))
@@ -192,8 +197,8 @@ class _Body:
         ins = [self.cast(value, words.get("cast") == "cast_unsigned") for value in self.ins]
         if name in CONTRACTIONS:
             return self.yielding(self.function("add", [self.out, self.function("mul", ins)]))
-        if "fun" in words:
-            return self.yielding(self.function(words["fun"], ins))
+        if kind := words.get("fun") or _DEFAULT_KINDS.get(name):
+            return self.yielding(self.function(kind, ins))
         return self.yielding(*ins)
 
     def yielding(self, *values: SSAValue) -> Region:

@@ -9,6 +9,7 @@ from xdsl.parser import Parser
 from support import ROOT
 from support.kernels import check
 from support.structured import kernel, values
+from tileopt.dialects.diagnostics import CompileError
 from tileopt.dialects.text import to_text
 from tileopt.passes.schedule_linalg import ScheduleLinalg
 
@@ -35,6 +36,8 @@ def test_upstream_forms():
         ("linalg.max", np.maximum),
         ("linalg.elementwise kind=#linalg.elementwise_kind<min_signed>", np.minimum),
         ("linalg.elemwise_binary {fun = #linalg.binary_fn<mul>}", np.multiply),
+        ("linalg.elemwise_binary", np.add),
+        ("linalg.elemwise_unary", np.exp),
         ("linalg.matmul_transpose_a", lambda x, y: x + x.T @ y),
         ("linalg.matmul_transpose_b", lambda x, y: x + x @ y.T),
         ("linalg.reciprocal", np.reciprocal),
@@ -46,6 +49,44 @@ def test_forms_of_earlier_releases(op, function):
     ins = [x, y][: getattr(function, "nin", 2)]
     group = "%x, %y : !x, !y" if len(ins) == 2 else "%x : !x"
     run(kernel(f"{op} ins({group}) outs(%x : !x)", False, x=x, y=y), [x, y], {0: function(*ins)})
+
+
+def test_a_named_sum_of_truth_values_is_their_disjunction():
+    x, y = np.array([0, 0, 1, 1], np.int8), np.array([0, 1, 0, 1], np.int8)
+    body = """%p = memref.alloc() : !p
+        %q = memref.alloc() : !p
+        linalg.copy ins(%x : !x) outs(%p : !p)
+        linalg.copy ins(%y : !y) outs(%q : !p)
+        linalg.add ins(%p, %q : !p, !p) outs(%p : !p)
+        linalg.copy {cast = #linalg.type_fn<cast_unsigned>} ins(%p : !p) outs(%x : !x)"""
+    run("!p = memref<4xi1>\n" + kernel(body, False, x=x, y=y), [x, y], {0: x | y})
+
+
+def splat(literal, dtype):
+    body = f"""%c = arith.constant dense<{literal}> : tensor<2x{dtype}>
+        linalg.copy ins(%c : tensor<2x{dtype}>) outs(%x : !x)"""
+    x = values((2,), dtype)
+    return kernel(body, False, x=x), [x]
+
+
+@pytest.mark.parametrize(
+    ("literal", "dtype", "number"),
+    [
+        ("0xFF800000", "f32", -np.inf),
+        ("[0x3FC00000, 1.5]", "f32", 1.5),
+        ("0x7E00", "f16", np.nan),
+        ("0x7F80", "bf16", np.inf),
+        ("0x7F80", "i16", 0x7F80),
+    ],
+)
+def test_a_hexadecimal_splat_gives_the_bits(literal, dtype, number):
+    run(*splat(literal, dtype), {0: np.full(2, number)})
+
+
+@pytest.mark.parametrize("literal", ["0x10000", "-0x1"])
+def test_bits_must_fit_their_float(literal):
+    with pytest.raises(CompileError, match=f"{literal} is not a bit pattern of f16"):
+        run(*splat(literal, "f16"), {})
 
 
 def test_memrefs_keep_their_sequential_meaning():
