@@ -6,7 +6,7 @@ between two tiles is repeated at each use. Valid extents that a body changes are
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import MemRefType
@@ -26,6 +26,17 @@ from tileopt.pto_isa.machine import Memory
 def _is_traced(value: SSAValue) -> bool:
     """Whether a value that control flow yields is one of PTO's."""
     return is_buffer(value) and not isinstance(value.type, MemRefType)
+
+
+def _entering(value: SSAValue, op: Operation) -> SSAValue:
+    """What a value that loops within `op` carry was before them."""
+    while True:
+        owner = value.owner
+        loop = owner.parent_op() if isinstance(owner, Block) else owner
+        if not isinstance(loop, scf.ForOp) or not op.is_ancestor(loop):
+            return value
+        carried = loop.results if loop is owner else loop.body.block.args[1:]
+        value = loop.iter_args[carried.index(value)]
 
 
 class _Flow:
@@ -75,7 +86,7 @@ class _Flow:
 
     def _changed(self, op: Operation) -> list[SSAValue]:
         """The tiles from outside `op` whose valid extents may change within it."""
-        changes = [inner.source for inner in walk(op) if isinstance(inner, SetValidShapeOp)]
+        changes = [_entering(x.source, op) for x in walk(op) if isinstance(x, SetValidShapeOp)]
         for tile in changes:
             if isinstance(tile.owner, scf.IfOp) and op.is_ancestor(tile.owner):
                 message = (
@@ -111,9 +122,12 @@ class _Flow:
         self._take_extents(changed, new.results)
         self.dead.append(old)
 
-    def _require_same(self, op: Operation, *paths: Sequence[Local | Global]) -> None:
+    def _require_same(
+        self, op: Operation, *paths: Sequence[Local | Global], read: Container[SSAValue] = ()
+    ) -> None:
+        """`read` has the results whose views a loop's own body takes."""
         for result, *views in zip(filter(_is_traced, op.results), *paths, strict=True):
-            if len(set(views)) > 1 and result.first_use is not None:
+            if len(set(views)) > 1 and (result.first_use is not None or result in read):
                 raise CompileError(
                     op,
                     f"a tile or view that {op.name} chooses at run time is not supported; "
@@ -141,8 +155,12 @@ class _Flow:
     def _loop(self, op: scf.ForOp) -> None:
         body, first = op.body.block, list(op.iter_args)
         entering = [self.views.of(value) for value in filter(_is_traced, first)]
-        for argument, value in zip(body.args[1:], first, strict=True):
+        read: set[SSAValue] = set()
+        for argument, value, result in zip(body.args[1:], first, op.results, strict=True):
             if _is_traced(value):
+                if argument.first_use is not None:
+                    read.add(result)
+                    result.name_hint = result.name_hint or argument.name_hint
                 argument.replace_all_uses_with(value)
                 body.erase_arg(argument)
         if not (changed := self._changed(op)) and not entering:
@@ -153,7 +171,7 @@ class _Flow:
             body.insert_arg(INDEX, len(body.args))
         new = self.b.insert(scf.ForOp(op.lb, op.ub, op.step, first, op.detach_region(0)))
         self._take_extents(changed, body.args)
-        self._require_same(op, entering, self._arm(body, changed))
+        self._require_same(op, entering, self._arm(body, changed), read=read)
         self._supersede(op, new, changed)
 
 

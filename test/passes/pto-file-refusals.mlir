@@ -111,6 +111,31 @@ func.func @chosen(%x: !pto.ptr<f32>, %y: !pto.ptr<f32>, %c: i1, %n: index) {
 
 // -----
 
+!t = !pto.tile_buf<vec, 8x8xf32>
+func.func @swapped(%n: index, %step: index) {
+  %a = pto.alloc_tile : !t
+  %b = pto.alloc_tile : !t
+  // expected-error @+1 {{%ping must be the same on every path}}
+  %0:2 = scf.for %i = %step to %n step %step iter_args(%ping = %a, %pong = %b) -> (!t, !t) {
+    pto.tneg ins(%ping : !t) outs(%pong : !t)
+    scf.yield %pong, %ping : !t, !t
+  }
+  return
+}
+
+// -----
+
+func.func @advanced(%x: !pto.ptr<f32>, %n: index, %step: index) {
+  // expected-error @+1 {{a tile or view that scf.for chooses at run time is not supported}}
+  %0 = scf.for %i = %step to %n step %step iter_args(%p = %x) -> (!pto.ptr<f32>) {
+    %next = pto.addptr %p, %step : <f32> -> <f32>
+    scf.yield %next : !pto.ptr<f32>
+  }
+  return
+}
+
+// -----
+
 func.func @flag(%id: index) {
   // expected-error @+1 {{a flag id that is computed at run time is not supported}}
   pto.set_flag_dyn [<PIPE_MTE2>, <PIPE_V>, %id]
