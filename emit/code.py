@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import re
 from dataclasses import dataclass
 
@@ -14,12 +15,15 @@ _PRECEDENCE = {symbol: level for level, group in enumerate(_LEVELS) for symbol i
 UNARY, PRIMARY = len(_LEVELS), len(_LEVELS) + 1
 _CONFUSING = {_PRECEDENCE[symbol] for symbol in ("||", "|", "^", "&", "<<")}
 """Operators whose operands get parentheses whether they need them or not."""
+_GROWING = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
 @dataclass(frozen=True)
 class Code:
     text: str
     precedence: int = PRIMARY
+    is_int: bool = False
+    """Whether its type is that of small literals, in which arithmetic overflows at 32 bits."""
 
     def at(self, precedence: int) -> str:
         return self.text if self.precedence >= precedence else f"({self.text})"
@@ -29,9 +33,13 @@ class Code:
 
 
 def binary(left: Code, symbol: str, right: Code) -> Code:
+    if left.is_int and right.is_int and symbol in _GROWING:
+        if all(re.fullmatch(r"-?\d+", x.text) for x in (left, right)):
+            return integer(_GROWING[symbol](int(left.text), int(right.text)))
+        left = call("int64_t", left)
     level = _PRECEDENCE[symbol]
     low, high = (UNARY, UNARY) if level in _CONFUSING else (level, level + 1)
-    return Code(f"{left.at(low)} {symbol} {right.at(high)}", level)
+    return Code(f"{left.at(low)} {symbol} {right.at(high)}", level, left.is_int and right.is_int)
 
 
 def unary(symbol: str, operand: Code) -> Code:
@@ -39,7 +47,7 @@ def unary(symbol: str, operand: Code) -> Code:
 
 
 def choice(condition: Code, yes: Code, no: Code) -> Code:
-    return Code(f"{condition.at(1)} ? {yes.at(1)} : {no.at(1)}", 0)
+    return Code(f"{condition.at(1)} ? {yes.at(1)} : {no.at(1)}", 0, yes.is_int and no.is_int)
 
 
 def call(function: str, *arguments: Code) -> Code:
@@ -49,7 +57,8 @@ def call(function: str, *arguments: Code) -> Code:
 def integer(value: int) -> Code:
     if value == -(2**63):
         return Code("INT64_MIN")
-    return Code(f"{value}{'u' if value >= 2**63 else ''}", UNARY if value < 0 else PRIMARY)
+    text = f"{value}{'u' if value >= 2**63 else ''}"
+    return Code(text, UNARY if value < 0 else PRIMARY, abs(value) < 2**31)
 
 
 def _helper(signature: str, *body: str, template: str = "") -> str:
@@ -81,6 +90,14 @@ HELPERS = {
     "minimum": _helper("float minimum(float a, float b)", "return a < b || a != a ? a : b;"),
     "maxnum": _helper("float maxnum(float a, float b)", "return a > b || b != b ? a : b;"),
     "minnum": _helper("float minnum(float a, float b)", "return a < b || b != b ? a : b;"),
+    "from_u64": _helper(
+        "float from_u64(uint64_t x)",
+        "return x >> 63 ? 2.0f * float(int64_t((x >> 1) | (x & 1))) : float(int64_t(x));",
+    ),
+    "to_u64": _helper(
+        "uint64_t to_u64(float x)",
+        "return x < 9.223372e18f ? uint64_t(int64_t(x)) : uint64_t(int64_t(0.5f * x)) << 1;",
+    ),
     "from_bf16": _helper(
         "float from_bf16(bfloat16_t x)",
         "return tile::bit_cast<float>(uint32_t(tile::bit_cast<uint16_t>(x)) << 16);",

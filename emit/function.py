@@ -322,9 +322,7 @@ class FunctionPrinter:
         offset = integer(0)
         for index, extent in zip(op.origin, self.extents[op.source], strict=True):
             at = self.code[index]
-            if offset.text.isdigit() and extent.text.isdigit():
-                offset = integer(int(offset.text) * int(extent.text))
-            elif offset.text != "0":
+            if offset.text != "0":
                 offset = binary(offset, "*", extent)
             if at.text != "0":
                 offset = at if offset.text == "0" else binary(offset, "+", at)

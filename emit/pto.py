@@ -167,6 +167,9 @@ def _view_tile(p: PtoPrinter, op: ViewTileOp) -> None:
         shift = binary(p.code[op.offset], "*", integer(tile.dtype.size))
     start = _plus(p.addresses[op.source], shift)
     name, extents = p.fresh(op.result, op.source.name_hint or "t"), [p.code[n] for n in op.valid]
+    if extents and all(re.fullmatch(r"int64_t\(.*\)", extent.text) for extent in extents):
+        # C++ reads `Tile t(int64_t(n));` as the declaration of a function.
+        extents[0] = Code(f"({extents[0]})")
     p.line(f"{p.aliases[tile]} {call(name, *extents) if extents else name};")
     p.line(f"TASSIGN({name}, {start});")
 
@@ -199,9 +202,12 @@ def _element(p: PtoPrinter, op: memref.LoadOp | memref.StoreOp) -> None:
     if len(op.indices) != 1:
         raise CompileError(op, f"{op.name} needs a flat buffer; run --lower-to-pto")
     buffer, index = p.code[op.memref], p.code[op.indices[0]]
+    in_gm = buffer_of(op.memref).memory is Memory.GM
     if isinstance(op, memref.StoreOp):
+        if in_gm:
+            raise CompileError(op, "a scalar store to gm stays in the scalar cache; use pto.tstore")
         p.line(f"{buffer}.SetValue({index}, {p.code[op.value]});")
-    elif buffer_of(op.memref).memory is Memory.GM:
+    elif in_gm:
         p.define(op.res, Code(f"({buffer})[{index}]"), in_place=False)
     else:
         p.define(op.res, Code(f"{buffer}.GetValue({index})"), in_place=False)

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Sequence
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import i1
+from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import Attribute, Operation
 
 from tileopt.dialects.pto.comm_types import AsyncEventType
@@ -100,6 +100,7 @@ _HELPERS = {
     "minnumf": "minnum",
 }
 _READS_UNSIGNED = ("divui", "remui", "ceildivui", "minui", "maxui", "shrui", "extui", "uitofp")
+_WRAPS = ("addi", "subi", "muli", "shli")
 
 
 def _float_op(op: Operation, name: str, operands: Sequence[Code]) -> Code:
@@ -121,8 +122,11 @@ def _float_op(op: Operation, name: str, operands: Sequence[Code]) -> Code:
             else binary(unary("!", unordered), "&&", holds)
         )
     if name in ("fptosi", "fptoui"):
-        whole = call(wide := "int64_t" if name == "fptosi" else "uint64_t", a)
-        return whole if cpp_type(result) == wide else call(cpp_type(result), whole)
+        # The device's compiler refuses a cast between a float and an unsigned integer or a bool.
+        if name == "fptoui" and width_of(result) == 64:
+            return call(cpp_type(result), call("tile::to_u64", a))
+        whole = call("int64_t", a)
+        return whole if cpp_type(result) == "int64_t" else call(cpp_type(result), whole)
     if name in _HELPERS:
         a = call(f"tile::{_HELPERS[name]}", a, *rest)
     elif rest:
@@ -136,18 +140,21 @@ def _integer_op(op: Operation, name: str, operands: Sequence[Code]) -> Code:
     kind, relation = comparison_of(op) if isinstance(op, arith.CmpiOp) else ("", "")
     if bits == 1 and name in _LOGIC:
         return binary(operands[0], _LOGIC[name], operands[1])
-    unsigned = kind == "u" or name in _READS_UNSIGNED
+    # An i64 wraps, but the overflow of a signed integer is undefined in C++.
+    unsigned = kind == "u" or name in _READS_UNSIGNED or (source == i64 and name in _WRAPS)
     if unsigned and bits > 1:
         operands = [call(UNSIGNED[bits].cpp, x) for x in operands]
     elif not unsigned and bits == 1:
         operands = [unary("-", call("int64_t", x)) for x in operands]
     a, *rest = operands
-    is_literal = [isinstance(v.owner, arith.ConstantOp | arith.SelectOp) for v in op.operands]
-    if name == "index_cast" and bits == width_of(result) and not is_literal[0]:
+    if name == "index_cast" and bits == width_of(result) and not a.is_int:
         return a
     if relation:
         return binary(a, _SYMBOLS[relation], rest[0])
-    if name in ("sitofp", "uitofp"):
+    if name == "uitofp":
+        a = call("tile::from_u64", a) if bits == 64 else call("float", call("int64_t", a))
+        return _from_float(a, dtype_of(result))
+    if name == "sitofp":
         return _from_float(call("float", a), dtype_of(result))
     if name in _HELPERS:
         a = call(f"tile::{_HELPERS[name]}", a, *rest)
@@ -157,7 +164,7 @@ def _integer_op(op: Operation, name: str, operands: Sequence[Code]) -> Code:
         a = binary(binary(a, "/", rest[0]), "+", binary(binary(a, "%", rest[0]), "!=", integer(0)))
     elif rest:
         # Narrow integers wrap, and literals are ints, so both are widened first.
-        widen = bits < 64 or all(is_literal) or (is_literal[0] and name.startswith("sh"))
+        widen = bits < 64 or (a.is_int and (rest[0].is_int or name.startswith("sh")))
         a = binary(call("int64_t", a) if widen and not unsigned else a, _SYMBOLS[name], rest[0])
     if result == i1:
         return call("bool", binary(a, "&", integer(1)))

@@ -66,6 +66,35 @@ def test_scalar_arithmetic(tmp_path):
     assert_same_calls(runs, "ascendc", tmp_path)
 
 
+def _edge_case(whole, real):
+    case = Case()
+    x, y, one = case.argument(whole, "i64"), case.argument(real, "f32"), case.constant(1, "i64")
+    case.lines.append(f"%0 = arith.addi {x}, {one} : i64")
+    _keep(case, "i1", f"cmpi sgt, %0, {x} : i64")
+    _keep(case, "f32", f"uitofp {x} : i64 to f32")
+    _keep(case, "i64", f"fptoui {y} : f32 to i64")
+    return case.source, case.arguments
+
+
+def test_the_ends_of_64_bits(tmp_path):
+    pairs = [(2**63 - 1, 2.0**63), (-1, 1.8e19), (-(2**63) + 2**39 + 1, 7.9), (5, 9.2e18)]
+    assert_same_calls([_edge_case(*pair) for pair in pairs], "ascendc", tmp_path)
+
+
+def test_a_tile_whose_extents_are_casts_is_a_variable(tmp_path):
+    source = """
+    !t = !pto.tile_buf<vec, 4x8xf32, valid=?x?>
+    func.func @f(%rows: i32, %cols: i32, %value: f32) {
+      %0 = arith.index_cast %rows : i32 to index
+      %1 = arith.index_cast %cols : i32 to index
+      %t = pto.alloc_tile valid_row = %0 valid_col = %1 : !t
+      pto.texpands ins(%value : f32) outs(%t : !t)
+      return
+    }
+    """
+    assert_same_calls([(source, [3, 5, 1.0])], "pto", tmp_path)
+
+
 CARRIED = """
 !t = memref<8xi32, #tile.space<ub>>
 func.func @carried(%x: memref<8xi32>, %n: index) attributes {tile.kernel, tile.cores = 1} {

@@ -33,6 +33,18 @@ def test_a_pointer_has_no_extent():
         kernel(_normal(8), _normal(8), 1.0, 9)
 
 
+def test_a_scalar_store_to_gm_is_not_printed():
+    source = """
+    func.func @f(%x: memref<8xf32>, %i: index, %value: f32) {
+      memref.store %value, %x[%i] : memref<8xf32>
+      pto.barrier <PIPE_ALL>
+      return
+    }
+    """
+    with pytest.raises(tileopt.CompileError, match="stays in the scalar cache"):
+        assert tileopt.compile(source, target="pto").cpp
+
+
 @pytest.mark.parametrize("target", ["ascendc", "c-api"])
 def test_other_targets_are_refused(target):
     with pytest.raises(tileopt.CompileError, match="--lower-to-pto"):
@@ -73,6 +85,38 @@ def test_valid_extents_and_choices_follow_control_flow(target, first):
     expected = x + np.array([[3], [2], [1], [1]]) if first else -x
     tileopt.compile(source, target=target)(x, first)
     np.testing.assert_array_equal(x, expected)
+
+
+@LEVELS
+@pytest.mark.parametrize(("within", "after"), [("%t", "%b"), ("%b", "%last")])
+def test_valid_extents_set_through_an_inner_loop_reach_the_next_trip(target, within, after):
+    source = f"""
+    !t = !pto.tile_buf<vec, 4x8xf32, valid=?x?>
+    !g = memref<4x8xf32>
+    func.func @f(%x: !g) {{
+      %c1 = arith.constant 1 : index
+      %c4 = arith.constant 4 : index
+      %c8 = arith.constant 8 : index
+      %one = arith.constant 1.0 : f32
+      %a = pto.alloc_tile valid_row = %c4 valid_col = %c8 : !t
+      %b = pto.alloc_tile valid_row = %c4 valid_col = %c8 : !t
+      pto.tload ins(%x : !g) outs(%a : !t)
+      scf.for %i = %c1 to %c4 step %c1 {{
+        pto.tadds ins(%a, %one : !t, f32) outs(%a : !t)
+        %last = scf.for %j = %c1 to %c4 step %c1 iter_args(%t = %a) -> (!t) {{
+          pto.set_validshape {within}, %i, %c8 : !t
+          scf.yield %t : !t
+        }}
+        pto.set_validshape {after}, %i, %c8 : !t
+      }}
+      pto.set_validshape %a, %c4, %c8 : !t
+      pto.tstore ins(%a : !t) outs(%x : !g)
+      return
+    }}
+    """
+    x = np.zeros((4, 8), np.float32)
+    tileopt.compile(source, target=target)(x)
+    np.testing.assert_array_equal(x[:, 0], [3, 2, 1, 1])
 
 
 @LEVELS
