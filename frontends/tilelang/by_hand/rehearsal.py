@@ -69,11 +69,13 @@ class Rehearsal(Witness):
         """Whether the kernel has symbolic extents, whose real values could steer it otherwise."""
 
     def run(self, kernel: func.FuncOp) -> None:
-        for tensor in filter(is_buffer, kernel.args):
-            shape = buffer_of(tensor).shape
-            self._shapes[tensor] = [_EXTENT if n is None else n for n in shape]
-            self.presumes |= None in shape
+        self.presumes = any(not buffer_of(x).is_static for x in filter(is_buffer, kernel.args))
         self._block(kernel.body.block)
+
+    def shape(self, buffer: SSAValue) -> Sequence[int | None]:
+        shape = super().shape(buffer)
+        is_argument = isinstance(buffer.owner, Block)
+        return [_EXTENT if n is None and is_argument else n for n in shape]
 
     def region(self, buffer: SSAValue) -> Region:
         if (view := self._views.get(buffer)) is not None:
@@ -123,7 +125,6 @@ class Rehearsal(Witness):
             sizes[axis] = self.number(size)
         kept = [axes[axis] for axis in kept_axes(op)]
         self._views[op.result] = Region(array, origin, sizes, kept)
-        self._shapes[op.result] = [sizes[axis] for axis in kept]
 
     @contextmanager
     def _guessing(self) -> Generator[None]:
