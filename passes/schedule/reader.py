@@ -24,7 +24,7 @@ from xdsl.rewriter import Rewriter
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
-from tileopt.dialects.diagnostics import CompileError, name_of
+from tileopt.dialects.diagnostics import CompileError, file_location, name_of
 from tileopt.dialects.kernel import walk, workspaces_of
 from tileopt.dialects.linalg import LINALG
 from tileopt.dialects.types import buffer_of, buffer_of_type, constant_of, is_buffer
@@ -52,6 +52,7 @@ def read(b: TileBuilder) -> list[Store]:
         raise CompileError(kernel, "a kernel of linalg ops has one block, and no workspace")
     *ops, end = kernel.body.block.ops
     for op in ops:
+        _pass_on_location(op)
         _hoist_scalars(op)
     for op in list(kernel.body.block.ops):
         _fold_double(op)
@@ -78,6 +79,13 @@ def read(b: TileBuilder) -> list[Store]:
         erase(op)
     b.op = kernel
     return stores
+
+
+def _pass_on_location(op: Operation) -> None:
+    """A named op's body was written nowhere, and its ops are blamed after they have left it."""
+    for inner in walk(op):
+        if file_location(inner.location) is None:
+            inner.location = op.location
 
 
 def _hoist_scalars(op: Operation) -> None:

@@ -6,6 +6,7 @@ from xdsl.context import Context
 from xdsl.dialects import arith, builtin, func, linalg, math, tensor
 from xdsl.parser import Parser
 
+import tileopt
 from support import ROOT
 from support.kernels import check
 from support.structured import kernel, values
@@ -167,3 +168,14 @@ def test_unit_axes_and_f64_literals():
         }"""
     x = values((7, 1), "f32")
     check(text, [x, 0 * x.T], {1: x.T + np.float32(0.1)}, targets=["c-api"])
+
+
+@pytest.mark.parametrize("op", ["matmul", "add", "div"])
+def test_an_error_in_the_body_of_a_named_op_is_at_that_op(op):
+    text = f"""!m = memref<4x4xi64>
+    func.func @f(%a: !m, %b: !m, %c: !m) {{
+      linalg.{op} ins(%a, %b : !m, !m) outs(%c : !m)
+      func.return
+    }}"""
+    with pytest.raises(CompileError, match=r":3:7: error: arith.* is not supported on tensors"):
+        tileopt.compile(text)
