@@ -117,8 +117,12 @@ class Buffer:
     @cached_property
     def elements(self) -> int:
         """How many elements an allocation of this type occupies, padding included."""
+        if not self.is_static or None in (self.strides or ()):
+            raise VerifyException(f"expected a static shape and strides, found {self.type}")
         shape = self.static_shape
         if self.fractal is not None:
+            if self.rank < 2:
+                raise VerifyException(f"a fractal layout needs two axes, found {self.type}")
             return prod(shape[:-2]) * prod(padded_shape(self.memory, self.dtype, *shape[-2:]))
         last = sum((n - 1) * stride for n, stride in zip(shape, self.static_strides, strict=True))
         return round_up(last + 1, self.dtype.block)

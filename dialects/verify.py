@@ -220,7 +220,6 @@ def _alloc(op: memref.AllocOp) -> None:
             buffer.memory is Memory.UB and row_major and buffer.offset == 0,
             "a tile's strides must be static and row-major, with no offset, and it must be in ub",
         )
-    require(buffer.fractal is None or buffer.rank >= 2, "a fractal layout needs two axes")
     require(
         buffer.bytes <= MAX_BUFFER_BYTES,
         f"{buffer} has {buffer.bytes} bytes, and the limit for a tile is {MAX_BUFFER_BYTES}",

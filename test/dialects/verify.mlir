@@ -58,6 +58,19 @@ func.func @f() attributes {tile.kernel} {
 
 // -----
 
+!matrix = memref<16x16xf16, #tile.space<l1, nz>>
+!row = memref<16xf16, #tile.space<l1, nz>>
+
+func.func @f(%x: memref<256xf16>) attributes {tile.kernel} {
+  %0 = memref.alloc() : !matrix
+  %1 = memref.subview %0[0, 0] [1, 16] [1, 1] : !matrix to !row
+  // expected-error @+1 {{a fractal layout needs two axes, found memref<16xf16}}
+  ascendc.data_copy %1, %x, count = 16 : !row, memref<256xf16>
+  func.return
+}
+
+// -----
+
 func.func @f() attributes {tile.kernel} {
   // expected-error @+1 {{has 4294967296 bytes, and the limit for a tile is 268435456}}
   %0 = memref.alloc() : memref<32768x32768xf32, #tile.space<ub>>

@@ -135,6 +135,16 @@ def test_wrong_effects_are_refused(accesses, message):
         embed.kernel(kernel_of(define(embed.HasEffects, accesses=accesses)))
 
 
+def test_a_recorded_type_of_unknown_size_is_refused():
+    module = kernel_of(op := define(embed.HasEffects, accesses=moves))
+    [host] = (o for o in module.walk() if isinstance(o, op))
+    written = "memref<3x5xf32, strided<[?, 1]>, #tile.space<ub>>"
+    types = read(f"module attributes {{tile.operand_types = [{written}, {written}]}} {{}}")
+    host.attributes.update(types.attributes)
+    with pytest.raises(CompileError, match=r"7:11: .*expected a static shape and strides"):
+        embed.kernel(module)
+
+
 def test_an_unregistered_op_on_a_buffer_is_refused_by_name():
     with pytest.raises(CompileError, match=r"demo\.op uses a buffer but names no pipe"):
         embed.kernel(kernel_of(None))
