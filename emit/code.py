@@ -86,8 +86,14 @@ HELPERS = {
         "int64_t ceil_div(int64_t a, int64_t b)",
         "return a / b + (a % b != 0 && (a < 0) == (b < 0));",
     ),
-    "maximum": _helper("float maximum(float a, float b)", "return a > b || a != a ? a : b;"),
-    "minimum": _helper("float minimum(float a, float b)", "return a < b || a != a ? a : b;"),
+    "maximum": _helper(
+        "float maximum(float a, float b)",
+        "return a > b || a != a || (a == b && tile::bit_cast<int32_t>(b) < 0) ? a : b;",
+    ),
+    "minimum": _helper(
+        "float minimum(float a, float b)",
+        "return a < b || a != a || (a == b && tile::bit_cast<int32_t>(a) < 0) ? a : b;",
+    ),
     "maxnum": _helper("float maxnum(float a, float b)", "return a > b || b != b ? a : b;"),
     "minnum": _helper("float minnum(float a, float b)", "return a < b || b != b ? a : b;"),
     "from_u64": _helper(

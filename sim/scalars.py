@@ -44,6 +44,15 @@ def _same(x: Any) -> Any:
     return x
 
 
+def _maximum(a: Any, b: Any) -> Any:
+    """`arith` puts -0 below +0, where NumPy may give either."""
+    return np.maximum(a, b) if a != b else a if np.signbit(b) else b
+
+
+def _minimum(a: Any, b: Any) -> Any:
+    return -_maximum(-a, -b)
+
+
 def _select(condition: Any, a: Any, b: Any) -> Any:
     return condition if isinstance(condition, Undefined) else a if condition else b
 
@@ -102,8 +111,8 @@ _FLOAT: dict[str, Callable[..., Any]] = {
     "mulf": operator.mul,
     "divf": np.divide,
     "negf": operator.neg,
-    "maximumf": np.maximum,
-    "minimumf": np.minimum,
+    "maximumf": _maximum,
+    "minimumf": _minimum,
     "maxnumf": np.fmax,
     "minnumf": np.fmin,
     "extf": _same,

@@ -1,5 +1,9 @@
+from itertools import product
+
+import numpy as np
 import pytest
 
+import tileopt
 from support.cases import FAMILIES
 from support.examples import SIZES, add, source_of
 from support.kernels import Case, random, refusal
@@ -64,6 +68,28 @@ def test_scalar_arithmetic(tmp_path):
     pairs = [(-1.7, 0.3), (2.5, float("nan")), (3.0, 3.0)]
     runs += [_float_case(t, a, b) for t in ("f16", "bf16", "f32") for a, b in pairs]
     assert_same_calls(runs, "ascendc", tmp_path)
+
+
+_EXTREMES = """
+func.func @k(%a: f32, %b: f32, %out: memref<2xf32>) attributes {tile.kernel, tile.cores = 1} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %low = arith.minimumf %a, %b : f32
+  %high = arith.maximumf %a, %b : f32
+  memref.store %low, %out[%c0] : memref<2xf32>
+  memref.store %high, %out[%c1] : memref<2xf32>
+  func.return
+}"""
+
+
+def test_negative_zero_is_the_smaller_zero(tmp_path):
+    pairs, out = list(product([-0.0, 0.0], repeat=2)), np.ones(2, np.float32)
+    for pair in pairs:
+        tileopt.compile(_EXTREMES)(*pair, out)
+        negative = np.signbit(pair)
+        assert list(np.signbit(out)) == [negative.any(), negative.all()]
+        assert not out.any()
+    assert_same_calls([(_EXTREMES, [*pair, out]) for pair in pairs], "ascendc", tmp_path)
 
 
 def _edge_case(whole, real):
