@@ -242,8 +242,23 @@ Condition: TypeAlias = bool | tuple[Comparison, ...]
 """A truth known now, or comparisons that must all hold at run time."""
 
 
+def _unassumed(x: Index) -> Index:
+    if isinstance(x, int) or all(atom.operator != "assume" for atom in x.terms):
+        return x
+    terms = (
+        (_unassumed(atom.operands[0]) if atom.operator == "assume" else Expr({atom: 1})) * weight
+        for atom, weight in x.terms.items()
+    )
+    return sum(terms, x.constant)
+
+
+def _gap(a: Index, b: Index) -> Index:
+    """`b - a`, in which a value cancels against itself, whatever is assumed of it."""
+    return plain if isinstance(plain := _unassumed(gap := b - a), int) else gap
+
+
 def less(a: Index, b: Index) -> Condition:
-    if lowest(gap := b - a) > 0:
+    if lowest(gap := _gap(a, b)) > 0:
         return True
     return highest(gap) > 0 and (Comparison("slt", a, b),)
 
@@ -254,7 +269,7 @@ def at_most(a: Index, b: Index) -> Condition:
 
 
 def equal(a: Index, b: Index) -> Condition:
-    if isinstance(difference := a - b, int):
+    if isinstance(difference := _gap(b, a), int):
         return difference == 0
     return lowest(difference) <= 0 <= highest(difference) and (Comparison("eq", a, b),)
 

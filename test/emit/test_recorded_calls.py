@@ -121,6 +121,29 @@ def test_a_tile_whose_extents_are_casts_is_a_variable(tmp_path):
     assert_same_calls([(source, [3, 5, 1.0])], "pto", tmp_path)
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_an_extent_is_not_compared_with_itself(target, tmp_path):
+    """g++ would warn of that."""
+    source = """
+    !tile = memref<4x70xf32, #tile.space<ub>>
+    !part = memref<4x?xf32, strided<[?, 1]>, #tile.space<ub>>
+    !cols = memref<4x?xf32, strided<[?, 1]>>
+    func.func @k(%x: memref<4x96xf32>, %m: index) attributes {tile.kernel, tile.cores = 1} {
+      %c0 = arith.constant 0 : index
+      %limit = arith.constant 71 : index
+      %n = arith.remsi %m, %limit : index
+      %tile = memref.alloc() : !tile
+      %part = memref.subview %tile[0, 0] [4, %n] [1, 1] : !tile to !part
+      %cols = memref.subview %x[0, 0] [4, %n] [1, 1] : memref<4x96xf32> to !cols
+      tile.copy %x[%c0, %c0] to %tile : memref<4x96xf32>, !tile
+      tile.copy %cols to %part : !cols, !part
+      tile.copy %tile to %x[%c0, %c0] : !tile, memref<4x96xf32>
+      func.return
+    }
+    """
+    assert_same_calls([(source, [random((4, 96), "f32"), 13])], target, tmp_path)
+
+
 CARRIED = """
 !t = memref<8xi32, #tile.space<ub>>
 func.func @carried(%x: memref<8xi32>, %n: index) attributes {tile.kernel, tile.cores = 1} {

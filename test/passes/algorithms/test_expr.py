@@ -110,6 +110,14 @@ def test_what_is_known_folds():
     assert expr.less(i, n) is True
 
 
+def test_a_value_equals_itself_whatever_is_assumed():
+    n = expr.leaf("n")
+    bounded = expr.assume(expr.assume(n, 0) + 1, high=8)
+    assert expr.equal(bounded, n + 1) is True
+    assert expr.less(bounded, n + 1) is False
+    assert expr.less(bounded, 9) is True
+
+
 def test_an_expression_has_no_truth():
     with pytest.raises(TypeError, match="no truth"):
         bool(expr.leaf("n"))
