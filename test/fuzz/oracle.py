@@ -1,18 +1,23 @@
 """Holds a kernel, lowered for each target, to its own run at tile level."""
 
 import re
+import tempfile
 import traceback
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from support.kernels import NAMES, is_float
+from support.recorder import assert_same_calls
 from tileopt import program
 from tileopt.dialects.diagnostics import CompileError, TileError
 from tileopt.dialects.kernel import kernels, walk
 from tileopt.dialects.text import to_text
 
 TILE_LEVEL = "tile level"
+_HARMLESS = ("unused-variable", "unused-but-set-variable", "tautological-compare")
+"""Warnings of g++. A random program may leave a scalar unused, or compare it with itself."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ def _compared(case, results, expected, ops):
     return Verdict("passed", ops=ops)
 
 
-def _lowered(case, module, target, expected, reparse):
+def _lowered(case, module, target, expected, printed):
     try:
         program.lower(module, target)
     except CompileError as error:
@@ -78,12 +83,19 @@ def _lowered(case, module, target, expected, reparse):
         frames = traceback.extract_tb(error.__traceback__)
         is_refusal = error.location is not None and all(f.name != "verify" for f in frames)
         return _verdict("refused" if is_refusal else "failed", error)
-    module = _load(to_text(module)) if reparse else module
-    return _compared(case, _run(module, case), expected, _names(module))
+    module = _load(to_text(module)) if printed else module
+    verdict = _compared(case, _run(module, case), expected, _names(module))
+    if printed and verdict.outcome == "passed":
+        with tempfile.TemporaryDirectory() as folder:
+            assert_same_calls([(case.source, case.arguments)], target, Path(folder), _HARMLESS)
+    return verdict
 
 
-def judge(case, targets, reparse=False):
-    """A verdict for the tile level and for each target. `reparse` runs what the printer wrote."""
+def judge(case, targets, printed=False):
+    """A verdict for the tile level and for each target.
+
+    `printed` runs the IR as it is printed, and holds the printed C++ to the calls of that run.
+    """
     try:
         module = _load(case.source)
         expected = _run(module, case)
@@ -92,7 +104,7 @@ def judge(case, targets, reparse=False):
     verdicts = {TILE_LEVEL: Verdict("passed", ops=_names(module))}
     for target in targets:
         try:
-            verdicts[target] = _lowered(case, module.clone(), target, expected, reparse)
+            verdicts[target] = _lowered(case, module.clone(), target, expected, printed)
         except Exception as error:
             verdicts[target] = _verdict("failed", error)
     return verdicts

@@ -13,7 +13,7 @@ from fuzz.tape import tapes
 from tileopt.dialects.kernel import TARGETS
 
 STATEMENTS = 10
-REPARSE_EVERY = 25
+PRINT_EVERY = 25
 SHRINK_SECONDS = 40
 
 
@@ -68,7 +68,7 @@ class _Search:
     def __init__(self, count, families):
         self.count, self.families, self.tally = count, families, Tally()
         self.rows, self.fails = set(), {}
-        self.failure, self.reparse, self.deadline = None, False, 0.0
+        self.failure, self.printed, self.deadline = None, False, 0.0
 
     def explore(self, tape):
         # Hypothesis also tries small tapes, and variations on earlier ones. Those do not count.
@@ -78,9 +78,9 @@ class _Search:
         if self.tally.size == self.count:
             raise _Enough
         self.rows |= rows
-        case, self.reparse = write(tape, self.families), self.tally.size % REPARSE_EVERY == 0
+        case, self.printed = write(tape, self.families), self.tally.size % PRINT_EVERY == 0
         self.tally.families[case.family] += 1
-        for target, verdict in judge(case, TARGETS, self.reparse).items():
+        for target, verdict in judge(case, TARGETS, self.printed).items():
             self.tally.outcomes[target, verdict.outcome, verdict.cause] += 1
             self.tally.ops.update((target, name) for name in verdict.ops)
             if verdict.outcome == "failed" and self.failure is None:
@@ -94,7 +94,7 @@ class _Search:
         case, target = write(tape, self.families), self.failure.target
         key = case.source, tuple(x for x in case.arguments if isinstance(x, int | float))
         if key not in self.fails:
-            verdict = judge(case, {target} - {TILE_LEVEL}, self.reparse).get(target)
+            verdict = judge(case, {target} - {TILE_LEVEL}, self.printed).get(target)
             self.fails[key] = verdict is not None and verdict.cause == self.failure.verdict.cause
             if self.fails[key] and len(case.source) < len(self.failure.source):
                 self.failure = Failure(target, verdict, case.source, case.arguments)

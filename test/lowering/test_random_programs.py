@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from fuzz import oracle, report, search, vector
+from fuzz import oracle, programs, report, search, vector
 from xdsl.dialects.builtin import UnitAttr
 
 from tileopt.dialects.kernel import SYNCHRONIZED
 from tileopt.dialects.tile import COMPUTE_OPS
+from tileopt.emit.function import FunctionPrinter
 from tileopt.passes import pipelines
 
 BATCHES, EACH = 6, 10
@@ -37,6 +38,13 @@ def test_a_fault_is_found_and_shrunk(monkeypatch, tmp_path):
     assert "race" in failure.verdict.cause
     assert failure.source.count("\n") <= 12
     assert failure.source in report.save(failure, tmp_path).read_text()
+
+
+def test_wrong_cpp_is_found(monkeypatch):
+    case = programs.program(0)
+    assert oracle.judge(case, ["c-api"], printed=True)["c-api"].outcome == "passed"
+    monkeypatch.setattr(FunctionPrinter, "element", lambda self, buffer, _: self.code[buffer])
+    assert "differs" in oracle.judge(case, ["c-api"], printed=True)["c-api"].detail
 
 
 def forget_sync(self, kernel):

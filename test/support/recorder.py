@@ -248,16 +248,22 @@ def _launches(printer, arguments, trace):
         yield f"{printer.name}({', '.join(given + sizes)});"
 
 
-def assert_same_calls(runs, target, folder):
-    """Each run is a kernel's text and its arguments. They share one file, to compile only once."""
+def _is_printed(op):
+    return not isinstance(op, memref.LoadOp) or op.res.first_use is not None
+
+
+def assert_same_calls(runs, target, folder, allowed=()):
+    """Each run is a kernel's text and its arguments. They share one file, to compile only once.
+
+    Any warning of g++ fails, except those that are `allowed`.
+    """
     kernels, traces = [], []
     for number, (text, arguments) in enumerate(runs):
         source = program.Source("<test>", text)
         program.lower(module := program.load(source), target)
         kernel = program.select(module, source, None)
-        traces.append([])
-        Simulator(kernel).run(arguments, trace=traces[-1])
-        traces[-1].sort(key=lambda entry: entry[0])
+        Simulator(kernel).run(arguments, trace=(trace := []))
+        traces.append(sorted((x for x in trace if _is_printed(x[1])), key=lambda x: x[0]))
         kernel.detach()
         kernel.sym_name = StringAttr(f"kernel{number}")
         kernels.append(kernel)
@@ -285,7 +291,7 @@ def assert_same_calls(runs, target, folder):
         (folder / "pto").mkdir(exist_ok=True)
         (folder / "pto" / "pto-inst.hpp").write_text(_pto_header(text) + "\n")
     (folder / "kernels.cpp").write_text(text + main)
-    warnings = ["-Wall", "-Werror", "-Wno-unused-parameter"]
+    warnings = ["-Wall", "-Werror", *(f"-Wno-{name}" for name in ("unused-parameter", *allowed))]
     command = ["g++", "-std=c++17", *warnings, "-I.", "kernels.cpp", "-o", "kernels"]
     built = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert built.returncode == 0, built.stderr[:4000]
