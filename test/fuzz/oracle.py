@@ -94,7 +94,7 @@ def _lowered(case, module, target, expected, printed):
 def judge(case, targets, printed=False):
     """A verdict for the tile level and for each target.
 
-    `printed` runs the IR as it is printed, and holds the printed C++ to the calls of that run.
+    `printed` runs the IR as it is printed, and holds the printed C++ to the simulator's calls.
     """
     try:
         module = _load(case.source)
